@@ -1,0 +1,1 @@
+"""Players, openings, worker processes and the journal."""

@@ -1,0 +1,44 @@
+"""Units of work that the coordinator sends to workers. Each one's result depends on it alone."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from explore.games.protocol import Line, Outcome
+from explore.search.player import Player
+
+
+@dataclass(frozen=True)
+class GameJob:
+    """Answered by a PlayedGame."""
+
+    opening: Line
+    players: tuple[Player, Player]  # Black, White
+    seed: int
+    max_plies: int
+    affinity: int  # jobs with the same number go to the same worker, whose cache knows them
+    resign_below: float | None = None
+    play_out: bool = False  # search as if resigning, but play on
+
+
+class PlayedGame(NamedTuple):
+    outcome: Outcome
+    moves: list[str]
+    values: list[float]  # the mover's chance of winning
+    visits: list[int]  # of the move played
+    top: list[bool]
+    first_to_give_up: int | None  # the side whose value first fell below `resign_below`
+
+
+@dataclass(frozen=True)
+class ProbeJob:
+    """Answered by the chance that two runs of the player disagree in this position."""
+
+    position: Line
+    ply: int
+    player: Player
+    seed: int
+    max_plies: int
+    affinity: int
+
+
+Job = GameJob | ProbeJob

@@ -1,0 +1,55 @@
+"""Settings of a run as a whole, as opposed to those of a player."""
+
+from dataclasses import dataclass, field
+
+from explore.fields import setting
+from explore.games.registry import GAMES
+from explore.search.settings import MAX_PLIES
+
+MAX_GAMES = 10_000_000
+
+
+@dataclass(frozen=True)
+class ResignSettings:
+    threshold: float | None = setting(
+        None,
+        "Either side resigns when its win rate falls below this",
+        0,
+        0.45,
+        hint="It is the resigning side's own win rate, such as 0.05.",
+    )
+    playout: float = setting(0.1, "Share of pairs played to the end, to check resignations", 0, 1)
+
+
+@dataclass(frozen=True)
+class SprtSettings:
+    elo0: float | None = setting(None, "Stop early: H0 is that A is this much stronger", -1000, 1000)
+    elo1: float | None = setting(None, "H1 is that A is this much stronger", -1000, 1000)
+    alpha: float = setting(0.05, "Chance of accepting H1 when H0 holds", 1e-6, 0.4)
+    beta: float = setting(0.05, "Chance of accepting H0 when H1 holds", 1e-6, 0.4)
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    game: str = setting("shogi", "The game", choices=tuple(GAMES))
+    seed: int = setting(0, "Decides every opening and every random choice", 0, 2**63 - 1)
+    openings: str = setting("sampled", "`sampled`, `none`, or a file with one position a line")
+    max_plies: int = setting(320, "A game is drawn this many plies after its opening", 1, MAX_PLIES)
+    workers: int | None = setting(
+        None, "Processes that play; unset, one a core, and at most four a GPU", 1, 1024
+    )
+    device: str = setting("auto", "`auto` (every GPU, else the CPU), `cpu`, `cuda` or `cuda:N`")
+    precision: str = setting(
+        "auto",
+        "`auto` is fp16 on a GPU, bf16 on a CPU that has it, else fp32",
+        choices=("auto", "fp32", "bf16", "fp16"),
+    )
+    resign: ResignSettings = field(default_factory=ResignSettings)
+
+
+@dataclass(frozen=True)
+class MatchSettings:
+    games: int = setting(
+        400, "Games to play, an even number; with an SPRT, a limit, and 20,000 if unset", 2, MAX_GAMES
+    )
+    sprt: SprtSettings = field(default_factory=SprtSettings)

@@ -1,0 +1,1 @@
+"""Turns files, presets and KEY=VALUE words into validated settings."""

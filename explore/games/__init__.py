@@ -1,0 +1,1 @@
+"""Rules, referees and position parsing."""

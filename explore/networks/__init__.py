@@ -1,0 +1,1 @@
+"""Network loading and batched, cached inference."""

@@ -1,0 +1,25 @@
+"""Resolves the `device` and `precision` keys against the hardware."""
+
+import torch
+
+from explore.errors import InputError
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def resolve(device: str, precision: str) -> tuple[list[str], str]:
+    """The devices to play on, and the precision to play in."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if device == "cpu" or (device == "auto" and not torch.cuda.is_available()):
+        native_bf16 = torch.backends.mkldnn.is_available() and _has_bf16_instructions()
+        return ["cpu"], ("bf16" if native_bf16 else "fp32") if precision == "auto" else precision
+    if not torch.cuda.is_available():
+        raise InputError(f"device={device}, but torch {torch.__version__} sees no GPU. Use device=cpu.")
+    if device not in ("auto", "cuda", *gpus):
+        raise InputError(f"device={device}, but the GPUs are {', '.join(gpus)}.")
+    return [device] if device in gpus else gpus, "fp16" if precision == "auto" else precision
+
+
+def _has_bf16_instructions() -> bool:
+    # oneDNN also "supports" bf16 on older AVX-512 CPUs, by emulation that is slower than fp32.
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()

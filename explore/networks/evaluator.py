@@ -1,0 +1,83 @@
+"""Input buffers for one batch of positions, and the call that evaluates them."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from explore.networks.onnx_network import OnnxNetwork
+
+
+class Evaluator:
+    """Fill the first rows of `planes` and `scalars`, `launch`, do other work, then `collect`."""
+
+    def __init__(self, network: OnnxNetwork, capacity: int) -> None:
+        self._network = network
+        rows = self.batch_size(capacity)
+        self._planes = self._buffer(torch.uint8, rows, *network.planes[1:], network.planes[0])
+        self._scalars = self._buffer(torch.uint8, rows, network.scalars)
+        self.planes, self.scalars = self._planes.numpy(), self._scalars.numpy()
+
+    def _buffer(self, dtype: torch.dtype, *shape: int) -> Tensor:
+        return torch.zeros(shape, dtype=dtype)
+
+    def batch_size(self, count: int) -> int:
+        """The rows that get evaluated when `count` are wanted."""
+        # Below 16 rows, and between its multiples, fp32 results vary with the batch size.
+        return -(-count // 16) * 16
+
+    @torch.inference_mode()
+    def launch(self, count: int) -> None:
+        size = self.batch_size(count)
+        self._logits, self._values = self._network(self._planes[:size], self._scalars[:size])
+
+    def collect(self) -> tuple[np.ndarray, np.ndarray]:
+        """Logits `[row, label]` and values `[row]`, valid until the next launch."""
+        return self._logits.contiguous().numpy(), self._values.contiguous().numpy()
+
+
+class CudaEvaluator(Evaluator):
+    """Replays a CUDA graph between pinned buffers on a stream of its own. `launch` never waits."""
+
+    def __init__(self, network: OnnxNetwork, capacity: int) -> None:
+        super().__init__(network, capacity)
+        self._logits = self._buffer(torch.float32, len(self._planes), network.policy_size)
+        self._values = self._buffer(torch.float32, len(self._planes))
+        self._stream = torch.cuda.Stream(network.device)
+        self._stream.wait_stream(torch.cuda.current_stream(network.device))
+        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], tuple[Tensor, ...]]] = {}
+
+    def _buffer(self, dtype: torch.dtype, *shape: int) -> Tensor:
+        return torch.zeros(shape, dtype=dtype, pin_memory=True)
+
+    def batch_size(self, count: int) -> int:
+        return -(-count // 64) * 64  # each size costs a graph
+
+    @torch.inference_mode()
+    def launch(self, count: int) -> None:
+        size = self.batch_size(count)
+        with torch.cuda.stream(self._stream):
+            if size not in self._graphs:
+                self._record(size)
+            graph, inputs, outputs = self._graphs[size]
+            for target, source in zip(inputs, (self._planes, self._scalars), strict=True):
+                target.copy_(source[:size], non_blocking=True)
+            graph.replay()
+            for target, source in zip((self._logits, self._values), outputs, strict=True):
+                target[:size].copy_(source, non_blocking=True)
+
+    def collect(self) -> tuple[np.ndarray, np.ndarray]:
+        self._stream.synchronize()
+        return super().collect()
+
+    def _record(self, size: int) -> None:
+        inputs = [x[:size].to(self._network.device) for x in (self._planes, self._scalars)]
+        for _ in range(3):  # cuDNN picks its kernels and allocates on the first calls
+            self._network(*inputs)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=self._stream):
+            outputs = self._network(*inputs)
+        self._graphs[size] = graph, inputs, outputs
+
+
+def make_evaluator(network: OnnxNetwork, capacity: int) -> Evaluator:
+    return (CudaEvaluator if network.device.type == "cuda" else Evaluator)(network, capacity)

@@ -1,0 +1,108 @@
+"""Runs a policy-value network from an ONNX file in torch."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor
+
+from explore.networks.convolution import Convolution
+from explore.networks.onnx_graph import Step, fuse_convolutions, read_graph
+from explore.networks.onnx_operators import OPERATORS
+
+INPUTS = ("input1", "input2")
+OUTPUTS = ("output_policy", "output_value")
+
+# A function, the names that it reads, the names that it writes, and those nothing reads later.
+Call = tuple[Callable[..., Any], list[str], list[str], list[str]]
+
+
+class OnnxNetwork:
+    """Maps bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]` to logits and values.
+
+    Both results are float32, and a value is the mover's chance of winning.
+    """
+
+    def __init__(self, path: Path, device: torch.device, dtype: torch.dtype) -> None:
+        self.device, self.dtype = device, dtype
+        model = onnx.load(path, format="protobuf")
+        sizes = {
+            tensor.name: [dim.dim_value for dim in tensor.type.tensor_type.shape.dim]
+            for tensor in model.graph.input
+        }
+        outputs = {tensor.name for tensor in model.graph.output}
+        if any(len(sizes.get(name, ())) != 4 for name in INPUTS) or not outputs >= set(OUTPUTS):
+            raise ValueError(f"it lacks the inputs {INPUTS} or the outputs {OUTPUTS}")
+        self._fixed_batch = sizes["input1"][0]  # 0 when any size will do
+        self.planes = tuple(sizes["input1"][1:])
+        self.scalars = sizes["input2"][1]
+
+        steps, constants = read_graph(model)
+        self._constants: dict[str, Any] = {"": None} | {
+            name: tensor.to(device, dtype) if tensor.is_floating_point() else tensor
+            for name, tensor in constants.items()
+        }
+        shapes = self._trace(steps)
+        self.policy_size = shapes["output_policy"][1:].numel()
+        self._calls = self._compile(fuse_convolutions(steps, shapes, set(OUTPUTS)))
+
+    def __call__(self, planes: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor]:
+        count, size = len(planes), self._fixed_batch
+        if not size or size == count:
+            return self._forward(planes, scalars)
+        rows = torch.arange(-(-count // size) * size, device=self.device) % count
+        parts = [self._forward(planes[chunk], scalars[chunk]) for chunk in rows.split(size)]
+        logits, values = zip(*parts, strict=True)
+        return torch.cat(logits)[:count], torch.cat(values)[:count]
+
+    def _forward(self, planes: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor]:
+        tensors = self._run(self._calls, planes, scalars)
+        logits, values = (tensors[name].float() for name in OUTPUTS)
+        return logits.reshape(len(planes), -1), values.reshape(len(planes))
+
+    def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
+        tensors = self._constants.copy()
+        tensors["input1"] = planes.to(self.dtype).permute(0, 3, 1, 2)
+        tensors["input2"] = scalars.to(self.dtype)[:, :, None, None].expand(-1, -1, *self.planes[1:])
+        for function, inputs, outputs, spent in calls:
+            result = function(*[tensors[name] for name in inputs])
+            if type(result) is tuple:
+                tensors.update(zip(outputs, result, strict=True))
+            else:
+                tensors[outputs[0]] = result
+            for name in spent:
+                del tensors[name]
+        return tensors
+
+    def _trace(self, steps: list[Step]) -> dict[str, torch.Size]:
+        """The shape of every computed tensor, from one run that also proves the graph works."""
+        blank = functools.partial(torch.zeros, dtype=torch.uint8, device=self.device)
+        count = self._fixed_batch or 2
+        calls: list[Call] = [(*self._bind(step), step.outputs, []) for step in steps]
+        planes = blank(count, *self.planes[1:], self.planes[0])
+        tensors = self._run(calls, planes, blank(count, self.scalars))
+        return {name: x.shape for name, x in tensors.items() if name not in self._constants}
+
+    def _compile(self, steps: list[Step]) -> list[Call]:
+        calls: list[Call] = []
+        needed = set(OUTPUTS)
+        for step in reversed(steps):
+            if needed.isdisjoint(step.outputs):
+                continue
+            function, inputs = self._bind(step)
+            calls.append((function, inputs, step.outputs, list(set(inputs) - needed)))
+            needed.update(inputs)
+        return calls[::-1]
+
+    def _bind(self, step: Step) -> tuple[Callable[..., Any], list[str]]:
+        if step.operator == "Conv":
+            weights = [self._constants[name] for name in step.inputs[1:]]
+            inputs = [step.inputs[0], step.residual] if step.residual else step.inputs[:1]
+            return Convolution(*weights, **step.attributes), inputs
+        if step.operator == "Sigmoid" and step.outputs == ["output_value"]:
+            # bf16 has only 128 steps between a chance of 0.5 and 1.
+            return lambda logit: logit.float().sigmoid(), step.inputs
+        return functools.partial(OPERATORS[step.operator], **step.attributes), step.inputs

@@ -1,0 +1,168 @@
+"""ONNX operators as torch functions: inputs by position, attributes by their ONNX names.
+
+Integer tensors describe shapes. They stay on the CPU, so that reading them never stalls a GPU.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from onnx import TensorProto
+from torch import Tensor
+from torch.nn import functional
+
+Integers = Tensor | Sequence[int]
+
+
+def _integers(values: Integers) -> list[int]:
+    return values.reshape(-1).tolist() if isinstance(values, Tensor) else list(values)
+
+
+@functools.cache
+def _indices_on(device: torch.device, indices: tuple[int, ...]) -> Tensor:
+    # Cached, because a CUDA graph cannot record a copy from pageable memory.
+    return torch.tensor(indices, device=device)
+
+
+def _gather(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
+    if indices.ndim == 0:
+        return x.select(axis, int(indices))
+    flat = _indices_on(x.device, tuple(index % x.shape[axis] for index in _integers(indices)))
+    return x.index_select(axis, flat).unflatten(axis, indices.shape)
+
+
+def _gemm(
+    a: Tensor,
+    b: Tensor,
+    c: Tensor | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+) -> Tensor:
+    a, b = a.T if transA else a, b.T if transB else b
+    return alpha * (a @ b) if c is None else torch.addmm(c, a, b, alpha=alpha, beta=beta)
+
+
+def _batch_norm(
+    x: Tensor,
+    scale: Tensor,
+    bias: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    epsilon: float = 1e-5,
+    **_training_only: Any,
+) -> Tensor:
+    return functional.batch_norm(x, mean, variance, scale, bias, eps=epsilon)
+
+
+def _layer_norm(
+    x: Tensor,
+    scale: Tensor,
+    bias: Tensor | None = None,
+    axis: int = -1,
+    epsilon: float = 1e-5,
+    stash_type: int = 1,
+) -> Tensor:
+    return functional.layer_norm(x, x.shape[axis:], scale, bias, epsilon)
+
+
+def _reshape(x: Tensor, shape: Tensor, allowzero: int = 0) -> Tensor:
+    return x.reshape([size or x.shape[axis] for axis, size in enumerate(_integers(shape))])
+
+
+def _unsqueeze(x: Tensor, axes: Integers) -> Tensor:
+    added = _integers(axes)
+    rank = x.ndim + len(added)
+    for axis in sorted(axis % rank for axis in added):
+        x = x.unsqueeze(axis)
+    return x
+
+
+def _slice(
+    x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None = None, steps: Tensor | None = None
+) -> Tensor:
+    cuts = [slice(None)] * x.ndim
+    for index, (start, end) in enumerate(zip(_integers(starts), _integers(ends), strict=True)):
+        axis = index if axes is None else int(axes[index])
+        cuts[axis] = slice(start, end, 1 if steps is None else int(steps[index]))
+    return x[tuple(cuts)]
+
+
+def _split(
+    x: Tensor, split: Integers | None = None, axis: int = 0, num_outputs: int = 1
+) -> tuple[Tensor, ...]:
+    return x.chunk(num_outputs, axis) if split is None else x.split(_integers(split), axis)
+
+
+def _reduction(reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def apply(
+        x: Tensor, axes: Integers | None = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+    ) -> Tensor:
+        if axes is None and noop_with_empty_axes:
+            return x
+        return reduce(x, _integers(range(x.ndim) if axes is None else axes), bool(keepdims))
+
+    return apply
+
+
+def _cast(x: Tensor, to: int, saturate: int = 1) -> Tensor:
+    if to == TensorProto.BOOL:
+        return x.bool()
+    if to in (TensorProto.INT32, TensorProto.INT64):
+        return x.long()
+    return x if x.is_floating_point() else x.float()  # the run's precision decides among floats
+
+
+def _divide(a: Tensor, b: Tensor) -> Tensor:
+    return torch.div(a, b, rounding_mode=None if a.is_floating_point() else "trunc")
+
+
+def _constant_of_shape(shape: Tensor, value: Tensor | None = None) -> Tensor:
+    return (torch.zeros(1) if value is None else value).reshape(()).expand(_integers(shape))
+
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "Add": torch.add,
+    "BatchNormalization": _batch_norm,
+    "Cast": _cast,
+    "Concat": lambda *parts, axis: torch.cat(parts, axis),
+    "Constant": lambda **value: torch.as_tensor(*value.values()),
+    "ConstantOfShape": _constant_of_shape,
+    "Div": _divide,
+    "Equal": torch.eq,
+    "Erf": torch.erf,
+    "Expand": lambda x, shape: x.expand(torch.broadcast_shapes(x.shape, _integers(shape))),
+    "Flatten": lambda x, axis=1: x.reshape(x.shape[:axis].numel(), -1),
+    "Gather": _gather,
+    "Gelu": functional.gelu,
+    "Gemm": _gemm,
+    "GlobalAveragePool": lambda x: x.mean((2, 3), keepdim=True),
+    "Identity": lambda x: x,
+    "LayerNormalization": _layer_norm,
+    "MatMul": torch.matmul,
+    "Mod": lambda a, b, fmod=0: torch.fmod(a, b) if fmod else torch.remainder(a, b),
+    "Mul": torch.mul,
+    "Neg": torch.neg,
+    "Pow": torch.pow,
+    "Reciprocal": torch.reciprocal,
+    "ReduceMax": _reduction(torch.amax),
+    "ReduceMean": _reduction(torch.mean),
+    "ReduceSum": _reduction(torch.sum),
+    "Relu": torch.relu,
+    "Reshape": _reshape,
+    "Shape": lambda x, start=0, end=None: torch.tensor(x.shape[start:end], dtype=torch.int64),
+    "Sigmoid": torch.sigmoid,
+    "Slice": _slice,
+    "Softmax": lambda x, axis=-1: x.softmax(axis),
+    "Softplus": functional.softplus,
+    "Split": _split,
+    "Sqrt": torch.sqrt,
+    "Squeeze": lambda x, axes=None: x.squeeze() if axes is None else x.squeeze(_integers(axes)),
+    "Sub": torch.sub,
+    "Tanh": torch.tanh,
+    "Transpose": lambda x, perm=None: x.permute(perm or list(reversed(range(x.ndim)))),
+    "Unsqueeze": _unsqueeze,
+    "Where": torch.where,
+}

@@ -1,0 +1,1 @@
+"""Tree search over many games at once, root noise and move choice."""

@@ -1,0 +1,60 @@
+"""The positions that one network is about to evaluate, on their way into the cache."""
+
+from array import array
+
+import numpy as np
+
+from explore.errors import RunError
+from explore.games.protocol import Game, Position
+from explore.networks.cache import Cache, store, store_batch
+from explore.networks.evaluator import Evaluator
+
+
+class Batch:
+    def __init__(self, game: Game, evaluator: Evaluator, cache: Cache) -> None:
+        self._evaluator, self._cache = evaluator, cache
+        self._encoder = game.encoder(evaluator.planes, evaluator.scalars)
+        self._clear()
+
+    def _clear(self) -> None:
+        self.keys: set[int] = set()
+        self.waiting_slots: list[int] = []
+        self._positions: list[int] = []
+        self._moves = array("i")
+
+    @property
+    def spare_rows(self) -> int:
+        """Rows that the network will compute whether or not they hold a position."""
+        return self._evaluator.batch_size(len(self.keys)) - len(self.keys)
+
+    def add(self, position: Position, key: int, mate_depth: int) -> None:
+        """Queue a position, unless the rules already give its value."""
+        if plies := position.plies_to_win(mate_depth):
+            store(self._cache, key, 1.0, 0, plies)
+            return
+        moves = list(position.legal_moves())
+        if not moves:
+            store(self._cache, key, 0.0, 0, 0)
+            return
+        self._encoder.encode(position, len(self.keys))
+        self.keys.add(key)
+        self._positions += key, position.turn, len(moves)
+        self._moves.fromlist(moves)
+
+    def launch(self) -> None:
+        if self.keys:
+            self._evaluator.launch(len(self.keys))
+
+    def land(self) -> int:
+        """Wait for the network and cache its answers. Returns how many there were."""
+        count = len(self.keys)
+        if count:
+            positions, moves = np.array(self._positions), np.frombuffer(self._moves, np.int32)
+            outputs = self._evaluator.collect()
+            if not store_batch(self._cache, positions, moves, self._encoder.labels, *outputs):
+                raise RunError(
+                    "the network gave a logit that is not finite or a value outside 0 to 1. "
+                    "If it overflows in half precision, use precision=fp32."
+                )
+        self._clear()
+        return count

@@ -1,0 +1,51 @@
+"""The Gumbel root with sequential halving (Danihelka et al., ICLR 2022).
+
+The root's priors hold softmax(logits + Gumbel noise), so their logarithm is the paper's g + logits.
+"""
+
+import numpy as np
+
+from explore.jit import kernel
+from explore.search.tree import NO_CHILD, Record, move_value
+
+
+@kernel
+def visits_due(simulation: int, budget: int, considered: int) -> int:
+    """How many visits the move that gets this simulation has had before it."""
+    phases = max(1, int(np.ceil(np.log2(considered))))
+    survivors, visits = considered, 0
+    while True:
+        rounds = max(1, budget // (phases * survivors))
+        if simulation < rounds * survivors:
+            return visits + simulation // survivors
+        simulation -= rounds * survivors
+        visits += rounds
+        survivors = min(considered, max(2, survivors // 2))
+
+
+@kernel
+def select(search: Record, nodes: np.ndarray, edges: np.ndarray) -> int:
+    considered = min(search.considered_moves, nodes[0].edge_count)
+    due = visits_due(nodes[0].visits - 1, search.simulations, considered)
+    return best_with_visits(search, nodes, edges, due)
+
+
+@kernel
+def best_with_visits(search: Record, nodes: np.ndarray, edges: np.ndarray, wanted: int) -> int:
+    """Among root moves with exactly `wanted` visits, the best by g + logit + σ(q)."""
+    most = 0
+    for index in range(nodes[0].edge_count):
+        if edges[index].child != NO_CHILD:
+            most = max(most, nodes[edges[index].child].visits)
+    value_weight = (search.c_visit + most) * search.c_scale
+    best, best_score = -1, -np.inf
+    for index in range(nodes[0].edge_count):
+        edge = edges[index]
+        if wanted != (0 if edge.child == NO_CHILD else nodes[edge.child].visits):
+            continue
+        score = np.log(edge.prior + 1e-300)
+        if wanted:
+            score += value_weight * move_value(nodes[edge.child])
+        if score > best_score:
+            best, best_score = index, score
+    return best

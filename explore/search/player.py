@@ -1,0 +1,26 @@
+"""A player: a network and the way it searches and picks moves."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from explore.networks.files import NetworkFile
+from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    network: NetworkFile
+    search: SearchSettings = field(default_factory=SearchSettings)
+    noise: NoiseSettings = field(default_factory=NoiseSettings)
+    temperature: TemperatureSettings = field(default_factory=TemperatureSettings)
+
+    @property
+    def deterministic(self) -> bool:
+        if self.search.algorithm == "gumbel":
+            return self.search.gumbel_scale == 0
+        return not (self.noise.active or self.temperature.active)
+
+    def fingerprint(self) -> dict[str, Any]:
+        """Everything that its games and their labels depend on; not where its network lies."""
+        return asdict(self) | {"network": self.network.sha256}

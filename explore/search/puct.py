@@ -1,0 +1,69 @@
+"""PUCT, with dlshogi's growing constant and first-play urgency."""
+
+import numpy as np
+
+from explore.jit import kernel, uniform
+from explore.search.tree import NO_CHILD, Record, move_value
+
+
+@kernel
+def select(
+    search: Record, nodes: np.ndarray, edges: np.ndarray, index: int, boost_chance: float
+) -> int:
+    """The edge with the best Q + c·P·√N / (1 + n); the first of equals.
+
+    With `boost_chance`, each move may have (P + 1) / 2 for its prior: dlshogi's root noise.
+    """
+    node = nodes[index]
+    first, end = node.first_edge, node.first_edge + node.edge_count
+    c_init, c_base, reduction = search.c_init, search.c_base, search.fpu_reduction
+    if index == 0:
+        c_init, c_base, reduction = search.c_init_root, search.c_base_root, search.fpu_reduction_root
+    visits = node.visits - 1
+    weight = (c_init + np.log((visits + c_base + 1) / c_base)) * np.sqrt(max(visits, 1))
+
+    # Unvisited moves share one Q, so only the likeliest of them can win.
+    best, best_score, fresh, fresh_prior, visited_prior = -1, -np.inf, -1, -1.0, 0.0
+    for edge_index in range(first, end):
+        edge = edges[edge_index]
+        prior = float(edge.prior)
+        if boost_chance and uniform(search.seed, visits * end + edge_index) < boost_chance:
+            prior = (prior + 1) / 2
+        if edge.child == NO_CHILD:
+            if prior > fresh_prior:
+                fresh, fresh_prior = edge_index, prior
+            continue
+        child = nodes[edge.child]
+        visited_prior += edge.prior
+        score = move_value(child) + weight * prior / (1 + child.visits)
+        if score > best_score:
+            best, best_score = edge_index, score
+    if fresh < 0:
+        return best
+    urgency = max(0.0, node.total / node.visits - reduction * np.sqrt(visited_prior))
+    score = urgency + weight * fresh_prior
+    return fresh if score > best_score or (score == best_score and fresh < best) else best
+
+
+@kernel
+def leader_is_safe(search: Record, nodes: np.ndarray, edges: np.ndarray) -> bool:
+    """Whether the most visited root move stays so, wherever the remaining simulations go."""
+    remaining = search.simulations - (nodes[0].visits - 1)
+    if 2 * remaining >= search.simulations:
+        return False
+    most = second = 0
+    for index in range(nodes[0].edge_count):
+        if edges[index].child != NO_CHILD:
+            visits = nodes[edges[index].child].visits
+            most, second = max(most, visits), max(second, min(most, visits))
+    return most - second > remaining
+
+
+@kernel
+def most_visited(priors: np.ndarray, visits: np.ndarray, values: np.ndarray) -> int:
+    """Ties go to the better value, then to the larger prior."""
+    top = 0
+    for index in range(1, len(visits)):
+        if (visits[index], values[index], priors[index]) > (visits[top], values[top], priors[top]):
+            top = index
+    return top

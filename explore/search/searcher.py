@@ -1,0 +1,180 @@
+"""Many searches in step: each is sequential, and their leaves share network calls."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import NamedTuple
+
+import numpy as np
+
+from explore.games.protocol import MAX_MOVES, Game, Position
+from explore.networks.cache import Cache, link_and_find
+from explore.networks.evaluator import Evaluator
+from explore.networks.files import NetworkFile
+from explore.search import simulation, tree
+from explore.search.batch import Batch
+from explore.search.player import Player
+from explore.search.temperature import SearchResult, decayed, temperature_at
+from explore.seeds import derive_seed
+
+KATAGO_CONCENTRATION = 10.83
+
+
+class Thinker:
+    """A player in the form that the kernels read. Make one per game, not one per move."""
+
+    def __init__(self, player: Player) -> None:
+        self.player = player
+        search, noise = player.search, player.noise
+        searches = search.algorithm != "raw"
+        self.mate_depth = search.mate_depth if searches else 0
+        self.simulations = search.simulations if searches else 0
+        # Players share cached positions exactly when they would compute the same entry.
+        self.salt = derive_seed(player.network.sha256, self.mate_depth)
+        values = asdict(search) | asdict(noise)
+        values |= {
+            "salt": self.salt,
+            "simulations": self.simulations,
+            "gumbel": search.algorithm == "gumbel",
+            "c_init_root": search.c_init if search.c_init_root is None else search.c_init_root,
+            "c_base_root": search.c_base_root or search.c_base,
+            "noise": tree.NOISE_KINDS.index(noise.kind) if noise.active else tree.NO_NOISE,
+            "concentration": noise.concentration or KATAGO_CONCENTRATION * (noise.kind == "shaped"),
+        }
+        fields = tuple(values.get(name, 0) for name in tree.SEARCH.names or ())
+        self.record = np.array([fields], tree.SEARCH)
+
+    def root_temperature(self, ply: int) -> float:
+        search = self.player.search
+        late, early = search.root_policy_temperature, search.root_policy_temperature_early
+        return late if early is None else decayed(early, late, search.root_policy_halflife, ply)
+
+
+class Question(NamedTuple):
+    position: Position
+    thinker: Thinker
+    ply: int
+    plies_left: int
+    seed: int
+    exhaustive: bool = False  # more than the move is wanted, so spend every simulation
+
+
+class Searcher:
+    """Slots are split into lanes that take turns, so one lane's batch runs while another searches."""
+
+    def __init__(
+        self,
+        game: Game,
+        make_evaluator: Callable[[NetworkFile, int], Evaluator],
+        cache: Cache,
+        lanes: int,
+        lane_width: int,
+    ) -> None:
+        self._game, self._make_evaluator, self._cache = game, make_evaluator, cache
+        self._lane, self._lane_width = 0, lane_width
+        self._lanes: list[dict[str, Batch]] = [{} for _ in range(lanes)]
+        self.slots = lanes * lane_width
+        self.evaluations = 0
+        self._work: dict[int, tuple[Position, Thinker, Batch]] = {}
+        self._requests = np.zeros(64 * lane_width, np.int64)
+        self._forest = tree.Forest(
+            status=np.zeros(self.slots, np.int8),
+            searches=np.zeros(self.slots, tree.SEARCH),
+            nodes=np.zeros((self.slots, 1), tree.NODE),
+            edges=np.zeros((self.slots, 2 * MAX_MOVES), tree.EDGE),
+            trails=np.zeros((self.slots, 1), np.int64),
+        )
+
+    def ask(self, slot: int, question: Question) -> None:
+        """Start a search. Its position must stay as it is until the result comes."""
+        position, thinker, ply, plies_left, seed, exhaustive = question
+        player, length = thinker.player, len(position.trail)
+        self._reserve(thinker.simulations + 1, length)
+        self._work[slot] = position, thinker, self._batch(slot, player.network)
+        forest = self._forest
+        forest.trails[slot, :length] = position.trail
+        only_top_counts = player.search.algorithm == "puct" and not temperature_at(player.temperature, ply)
+        simulation.begin(
+            forest.searches,
+            slot,
+            thinker.record,
+            seed,
+            length,
+            plies_left,
+            thinker.root_temperature(ply),
+            not exhaustive,
+            only_top_counts and not exhaustive,
+        )
+        forest.status[slot] = tree.RUNNING
+
+    def step(self) -> list[tuple[int, SearchResult]]:
+        """Make one network call for the next lane. Returns the searches that have finished."""
+        self._lane = (self._lane + 1) % len(self._lanes)
+        batches = self._lanes[self._lane].values()
+        self.evaluations += sum(batch.land() for batch in batches)
+
+        first, end = self._lane * self._lane_width, (self._lane + 1) * self._lane_width
+        simulation.advance(self._forest, self._cache, self._requests, first, end)
+        self._serve_requests(guessed=False)
+        for batch in batches:
+            if spare := batch.spare_rows:
+                slots = np.array(batch.waiting_slots)
+                simulation.look_ahead(self._forest, self._cache, self._requests, slots, spare)
+                self._serve_requests(guessed=True)
+            batch.launch()
+
+        status = self._forest.status
+        stopped = np.flatnonzero(status >= tree.FINISHED).tolist()
+        if stopped and tree.OUT_OF_EDGES in status:
+            self._widen("edges", self._forest.edges.shape[1] * 3 // 2)
+            status[status == tree.OUT_OF_EDGES] = tree.RUNNING
+        return [(slot, self._result(slot)) for slot in stopped if status[slot] == tree.FINISHED]
+
+    def _serve_requests(self, guessed: bool) -> None:
+        cache, work = self._cache, self._work
+        requests = self._requests[1 : self._requests[0]].tolist()
+        start, end = 0, len(requests)
+        while start < end:
+            slot, link, length = requests[start : start + 3]
+            start += 3 + length
+            path = requests[start - length : start]
+            position, thinker, batch = work[slot]
+            if not guessed:
+                batch.waiting_slots.append(slot)
+            for move in path:
+                position.push(move)
+            key = position.key()
+            salted = key ^ thinker.salt
+            if not link_and_find(cache, link, key, thinker.salt) and salted not in batch.keys:
+                batch.add(position, salted, thinker.mate_depth)
+            for _ in path:
+                position.pop()
+
+    def _result(self, slot: int) -> SearchResult:
+        forest = self._forest
+        forest.status[slot] = tree.IDLE
+        position, thinker, _ = self._work.pop(slot)
+        table, top, value = simulation.read_root(forest.searches, forest.nodes, forest.edges, slot)
+        if not table.size:  # the mate search has won the game
+            table = np.array([[position.mating_move(thinker.mate_depth)], [1], [0], [1], [0]], float)
+        return SearchResult(table[0], table[1], table[2], table[3], table[4], top, value)
+
+    def _batch(self, slot: int, network: NetworkFile) -> Batch:
+        batches = self._lanes[slot // self._lane_width]
+        if network.sha256 not in batches:
+            evaluator = self._make_evaluator(network, self._lane_width)
+            batches[network.sha256] = Batch(self._game, evaluator, self._cache)
+        return batches[network.sha256]
+
+    def _reserve(self, nodes: int, plies: int) -> None:
+        if nodes > self._forest.nodes.shape[1]:
+            self._widen("nodes", nodes)
+            self._requests = np.zeros(64 * self._lane_width + nodes, np.int64)
+        if plies + nodes > self._forest.trails.shape[1]:
+            self._widen("trails", 2 * plies + nodes)
+
+    def _widen(self, name: str, width: int) -> None:
+        old = getattr(self._forest, name)
+        new = np.zeros((self.slots, width), old.dtype)
+        busy = list(self._work)  # pages of unused rows stay untouched, and cost nothing
+        new[busy, : old.shape[1]] = old[busy]
+        self._forest = self._forest._replace(**{name: new})

@@ -1,0 +1,243 @@
+"""Runs simulations for as long as the cache knows the positions that they reach.
+
+A simulation that meets an unknown position leaves no trace but a request, and is run again once
+the cache has the answer. So neither batching nor eviction can change a search.
+
+`requests[0]` is the length in use. A request is: slot, link name, move count, moves from the root.
+"""
+
+import numpy as np
+
+from explore.jit import kernel, mix
+from explore.networks.cache import NOT_ENDING, Cache, find, follow
+from explore.search import gumbel, puct
+from explore.search.noise import perturb_root
+from explore.search.tree import (
+    DLSHOGI,
+    FINISHED,
+    NO_CHILD,
+    OUT_OF_EDGES,
+    RUNNING,
+    Forest,
+    Record,
+    add_node,
+    back_up,
+    move_value,
+    open_node,
+    score_node,
+)
+
+SIMULATED, BLOCKED, NO_ROOM = range(3)
+NO_MOVE = -1
+# A newly tried move is usually a little worse than its parent's mean.
+GUESS_PENALTY = 0.05
+
+
+@kernel
+def begin(
+    searches: np.ndarray,
+    slot: int,
+    player: np.ndarray,
+    seed: int,
+    trail_length: int,
+    plies_left: int,
+    root_temperature: float,
+    skip_forced: bool,
+    stop_early: bool,
+) -> None:
+    searches[slot] = player[0]
+    search = searches[slot]
+    search.seed, search.trail_length, search.plies_left = seed, trail_length, plies_left
+    search.root_temperature = root_temperature
+    search.skip_forced, search.stop_early = skip_forced, stop_early
+
+
+@kernel
+def advance(forest: Forest, cache: Cache, requests: np.ndarray, first: int, end: int) -> None:
+    """Take each running search in the slots `first` to `end` as far as it can go."""
+    requests[0] = 1
+    for slot in range(first, end):
+        if forest.status[slot] != RUNNING:
+            continue
+        search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
+        trail = forest.trails[slot]
+        if search.node_count == 0 and not _plant(slot, search, nodes, edges, trail, cache, requests):
+            continue
+        outcome = SIMULATED
+        while outcome == SIMULATED and not _is_finished(search, nodes, edges):
+            outcome = _simulate(slot, search, nodes, edges, trail, cache, requests, np.bool_(False))
+        if outcome != BLOCKED:
+            forest.status[slot] = FINISHED if outcome == SIMULATED else OUT_OF_EDGES
+
+
+@kernel
+def look_ahead(
+    forest: Forest, cache: Cache, requests: np.ndarray, slots: np.ndarray, wanted: int
+) -> None:
+    """Request about `wanted` positions that these blocked searches will probably need next.
+
+    Each search goes on with guessed values and is then put back as it was.
+    """
+    requests[0] = 1
+    for number, slot in enumerate(slots):
+        search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
+        node_count, edge_count = search.node_count, search.edge_count
+        if node_count == 0 or wanted <= 0:
+            continue
+        share = -(-wanted // (len(slots) - number))
+        saved = nodes[:node_count].copy()
+        for attempt in range(2 + 3 * share):
+            if share == 0 or _is_finished(search, nodes, edges):
+                break
+            before = requests[0]
+            trail = forest.trails[slot]
+            outcome = _simulate(slot, search, nodes, edges, trail, cache, requests, np.bool_(True))
+            if attempt == 0:
+                requests[0] = before  # that was the position it is blocked on
+            elif requests[0] > before:
+                share, wanted = share - 1, wanted - 1
+            if outcome != SIMULATED:
+                break
+        for index in range(node_count, search.node_count):
+            edges[nodes[index].edge].child = NO_CHILD
+        for index in range(node_count):
+            nodes[index] = saved[index]
+        search.node_count, search.edge_count = node_count, edge_count
+
+
+@kernel
+def read_root(
+    searches: np.ndarray, all_nodes: np.ndarray, all_edges: np.ndarray, slot: int
+) -> tuple[np.ndarray, int, float]:
+    """Rows of moves, priors, visits, values and noise visits; the top move; the root's value."""
+    search, nodes, edges = searches[slot], all_nodes[slot], all_edges[slot]
+    table = np.zeros((5, nodes[0].edge_count))
+    for index in range(nodes[0].edge_count):
+        edge = edges[index]
+        table[0, index], table[1, index] = edge.move, edge.prior
+        if edge.child != NO_CHILD:
+            child = nodes[edge.child]
+            table[2, index], table[3, index] = child.visits, move_value(child)
+            table[4, index] = child.noise_visits
+    top = puct.most_visited(table[1], table[2], table[3])
+    if nodes[0].visits == 1:
+        return table, top, nodes[0].value
+    if search.gumbel:
+        top = gumbel.best_with_visits(search, nodes, edges, int(table[2, top]))
+    return table, top, table[3, top]
+
+
+@kernel
+def _plant(
+    slot: int,
+    search: Record,
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    trail: np.ndarray,
+    cache: Cache,
+    requests: np.ndarray,
+) -> bool:
+    key = trail[search.trail_length - 1]
+    index = find(cache, key ^ search.salt)
+    zero = np.int64(0)  # as a literal, it would make numba compile each callee a second time
+    if index < 0:
+        _request(slot, nodes, edges, requests, zero, zero, zero + NO_MOVE)
+        return False
+    root = nodes[add_node(search, nodes, zero, zero, key)]
+    root.value = root.total = cache.entries[index].value
+    root.visits = 1
+    root.settled = cache.entries[index].ends_in != NOT_ENDING
+    if not root.settled:
+        open_node(search, root, edges, cache, index, search.policy_temperature * search.root_temperature)
+        perturb_root(search, edges, root.edge_count)
+    return True
+
+
+@kernel
+def _is_finished(search: Record, nodes: np.ndarray, edges: np.ndarray) -> bool:
+    root = nodes[0]
+    return (
+        root.settled
+        or root.visits > search.simulations
+        or (search.skip_forced and root.edge_count == 1)
+        or (search.stop_early and puct.leader_is_safe(search, nodes, edges))
+    )
+
+
+@kernel
+def _simulate(
+    slot: int,
+    search: Record,
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    trail: np.ndarray,
+    cache: Cache,
+    requests: np.ndarray,
+    guess: bool,
+) -> int:
+    index = depth = np.int64(0)
+    if search.gumbel:
+        edge_index = root_edge = noiseless_edge = gumbel.select(search, nodes, edges)
+    else:
+        edge_index = root_edge = noiseless_edge = puct.select(search, nodes, edges, index, 0.0)
+        if search.noise == DLSHOGI:
+            edge_index = root_edge = puct.select(search, nodes, edges, index, search.probability)
+
+    while edges[edge_index].child != NO_CHILD:
+        index, depth = edges[edge_index].child, depth + 1
+        node = nodes[index]
+        if node.settled:
+            break
+        trail[search.trail_length - 1 + depth] = node.key
+        if node.edge_count == 0:
+            entry = find(cache, node.key ^ search.salt)
+            if entry < 0:
+                _request(slot, nodes, edges, requests, index, depth, np.int64(NO_MOVE))
+                return BLOCKED
+            if search.edge_count + cache.entries[entry].move_count > len(edges):
+                return NO_ROOM
+            open_node(search, node, edges, cache, entry, search.policy_temperature)
+        edge_index = puct.select(search, nodes, edges, index, 0.0)
+    else:
+        parent, edge = nodes[index], edges[edge_index]
+        key = follow(cache.links, mix(parent.key, edge.move))
+        entry = find(cache, key ^ search.salt) if key else -1
+        if entry < 0:
+            _request(slot, nodes, edges, requests, index, depth, np.int64(edge.move))
+            if not guess:
+                return BLOCKED
+        index = edge.child = add_node(search, nodes, index, edge_index, key)
+        leaf = nodes[index]
+        if entry < 0:
+            leaf.value, leaf.settled = 1 - parent.total / parent.visits + GUESS_PENALTY, True
+        else:
+            last = search.trail_length + depth
+            trail[last] = key
+            score_node(leaf, cache.entries[entry], trail, last, search.plies_left - depth - 1)
+
+    back_up(nodes, index, search.td_lambda)
+    nodes[edges[root_edge].child].noise_visits += root_edge != noiseless_edge
+    return SIMULATED
+
+
+@kernel
+def _request(
+    slot: int,
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    requests: np.ndarray,
+    index: int,
+    depth: int,
+    move: int,
+) -> None:
+    """Ask for node `index`, which is `depth` moves deep, or for the position one `move` past it."""
+    start, length = requests[0], depth + (move != NO_MOVE)
+    if start + 3 + length > len(requests):
+        return  # it will ask again
+    requests[0] = start + 3 + length
+    requests[start], requests[start + 1], requests[start + 2] = slot, 0, length
+    if move != NO_MOVE:
+        requests[start + 1], requests[start + 3 + depth] = mix(nodes[index].key, move), move
+    for step in range(depth - 1, -1, -1):
+        requests[start + 3 + step] = edges[nodes[index].edge].move
+        index = nodes[index].parent

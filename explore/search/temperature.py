@@ -1,0 +1,78 @@
+"""From a finished search to the chance of playing each move. Plies count from 0."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from explore.search.settings import TemperatureSettings
+
+DLSHOGI_MIN_TEMPERATURE = 0.1
+
+
+class SearchResult(NamedTuple):
+    """The root's moves. Values are the mover's chance of winning."""
+
+    moves: np.ndarray
+    priors: np.ndarray  # after noise
+    visits: np.ndarray
+    values: np.ndarray  # meaningless for an unvisited move
+    noise_visits: np.ndarray  # the visits that dlshogi's noise diverted to each move
+    top: int  # index of the move to play at τ = 0
+    value: float
+
+
+def decayed(early: float, late: float, halflife: float, ply: int) -> float:
+    return late + (early - late) * 0.5 ** (ply / halflife) if halflife else late
+
+
+def temperature_at(settings: TemperatureSettings, ply: int) -> float:
+    if settings.schedule == "phases":
+        if ply < settings.opening_plies:
+            return settings.opening
+        in_middlegame = ply < settings.opening_plies + settings.middlegame_plies
+        return settings.middlegame if in_middlegame else settings.endgame
+    if settings.schedule == "halflife":
+        return decayed(settings.start, settings.end, settings.plies, ply)
+    if ply >= settings.plies:
+        return 0.0 if settings.schedule == "dlshogi" else settings.end
+    if settings.schedule == "linear":
+        return settings.start + (settings.end - settings.start) * ply / settings.plies
+    if settings.schedule == "dlshogi":
+        return max(DLSHOGI_MIN_TEMPERATURE, settings.start - ply // 2 * settings.drop)
+    return settings.start
+
+
+def move_distribution(result: SearchResult, settings: TemperatureSettings, ply: int) -> np.ndarray:
+    """Chances in proportion to visits^(1/τ), or to priors^(1/τ) if nothing was visited."""
+    temperature = temperature_at(settings, ply)
+    if temperature == 0:
+        chances = np.zeros(len(result.moves))
+        chances[result.top] = 1
+        return chances
+    weights = result.priors
+    if result.visits[result.top]:
+        weights = result.visits * _within_cutoff(result, settings, ply)
+    # Ratios to the largest weight can only underflow to 0, however small τ is.
+    chances = (weights / weights.max()) ** (1 / temperature)
+    return chances / chances.sum()
+
+
+def choose_move(result: SearchResult, settings: TemperatureSettings, ply: int, draw: float) -> int:
+    """The index of the move that `draw`, uniform in (0, 1), picks."""
+    if temperature_at(settings, ply) == 0:
+        return result.top
+    cumulative = move_distribution(result, settings, ply).cumsum()
+    return int(cumulative.searchsorted(draw * cumulative[-1]))
+
+
+def _within_cutoff(result: SearchResult, settings: TemperatureSettings, ply: int) -> np.ndarray | bool:
+    if settings.value_cutoff is None:
+        return True
+    if settings.schedule != "dlshogi":
+        return result.values >= result.values[result.top] - settings.value_cutoff
+    # dlshogi walks down the moves by visits and stops at the first that falls short.
+    margin = max(0.0, settings.value_cutoff - ply // 2 * settings.cutoff_drop)
+    order = np.lexsort((-result.priors, -result.values, -result.visits))
+    allowed = np.empty(len(order), bool)
+    allowed[order] = np.logical_and.accumulate(result.values[order] >= result.values[result.top] - margin)
+    return allowed

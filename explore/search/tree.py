@@ -1,0 +1,124 @@
+"""Search trees as flat arrays, one row per game. Node 0 is the root."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explore.jit import kernel
+from explore.networks.cache import NOT_ENDING, Cache, ring_start
+
+NO_CHILD = -1
+DRAW = 0.5
+IDLE, RUNNING, FINISHED, OUT_OF_EDGES = range(4)
+NOISE_KINDS = ("none", "dirichlet", "shaped", "dlshogi")
+NO_NOISE, DIRICHLET, SHAPED, DLSHOGI = range(len(NOISE_KINDS))
+
+NODE = np.dtype(
+    [
+        ("key", np.int64),
+        ("value", np.float64),  # first estimate, for the side to move here
+        ("total", np.float64),  # of all returns through here, for the same side
+        ("visits", np.int32),  # its own evaluation included
+        ("parent", np.int32),
+        ("edge", np.int32),  # from the parent
+        ("first_edge", np.int32),
+        ("edge_count", np.int32),  # 0 until a simulation goes past this node
+        ("noise_visits", np.int32),
+        ("settled", np.bool_),  # `value` is final, and nothing lies beyond
+    ],
+    align=True,
+)
+EDGE = np.dtype([("move", np.int32), ("prior", np.float32), ("child", np.int32)], align=True)
+
+_COUNTS = "salt seed simulations considered_moves noise plies_left trail_length node_count edge_count"
+_NUMBERS = (
+    "policy_temperature root_temperature c_init c_base c_init_root c_base_root fpu_reduction "
+    "fpu_reduction_root td_lambda epsilon alpha concentration probability gumbel_scale c_visit c_scale"
+)
+# One search's settings and progress.
+SEARCH = np.dtype(
+    [(name, np.int64) for name in _COUNTS.split()]
+    + [(name, np.float64) for name in _NUMBERS.split()]
+    + [(name, np.bool_) for name in ("gumbel", "skip_forced", "stop_early")],
+    align=True,
+)
+Record = Any  # one element of a structured array
+
+
+class Forest(NamedTuple):
+    status: np.ndarray
+    searches: np.ndarray
+    nodes: np.ndarray
+    edges: np.ndarray
+    trails: np.ndarray  # position keys: the game so far, then the simulation in progress
+
+
+@kernel
+def add_node(search: Record, nodes: np.ndarray, parent: int, edge: int, key: int) -> int:
+    index = search.node_count
+    search.node_count += 1
+    node = nodes[index]
+    node.key, node.parent, node.edge = key, parent, edge
+    node.total = node.visits = node.edge_count = node.noise_visits = 0
+    return index
+
+
+@kernel
+def score_node(node: Record, entry: Record, trail: np.ndarray, last: int, plies_left: int) -> None:
+    """Give a new node, at `trail[last]`, its exact value if the rules fix one, else the network's."""
+    node.settled = True
+    if entry.ends_in != NOT_ENDING:
+        node.value = entry.value if entry.ends_in <= plies_left else DRAW
+        return
+    # Whoever is content to repeat once is content to repeat three times.
+    for earlier in range(last - 4, -1, -2):
+        if trail[earlier] == node.key:
+            mover_checked = other_checked = 1
+            for index in range(last, earlier, -2):
+                mover_checked &= trail[index]
+                other_checked &= trail[index - 1]
+            node.value = 1.0 if mover_checked else 0.0 if other_checked else DRAW
+            return
+    node.settled = plies_left <= 0
+    node.value = DRAW if node.settled else entry.value
+
+
+@kernel
+def open_node(
+    search: Record, node: Record, edges: np.ndarray, cache: Cache, index: int, temperature: float
+) -> None:
+    """Copy a node's moves out of the cache, with softmax(logits / temperature) as priors."""
+    count, start = cache.entries[index].move_count, ring_start(cache, index)
+    node.first_edge, node.edge_count = search.edge_count, count
+    search.edge_count += count
+    largest = -np.inf
+    for step in range(count):
+        largest = max(largest, cache.ring[start + step].logit)
+    total = 0.0
+    for step in range(count):
+        scored, edge = cache.ring[start + step], edges[node.first_edge + step]
+        edge.move, edge.child = scored.move, NO_CHILD
+        edge.prior = np.exp((scored.logit - largest) / temperature)
+        total += edge.prior
+    for step in range(count):
+        edges[node.first_edge + step].prior /= total
+
+
+@kernel
+def back_up(nodes: np.ndarray, leaf: int, td_lambda: float) -> None:
+    """Credit each node up to the root with the λ-return: (1−λ)·its value + λ·the return below."""
+    index, outcome = leaf, nodes[leaf].value
+    while True:
+        node = nodes[index]
+        node.visits += 1
+        node.total += outcome
+        if index == 0:
+            return
+        index = node.parent
+        outcome = (1 - td_lambda) * nodes[index].value + td_lambda * (1 - outcome)
+
+
+@kernel
+def move_value(child: Record) -> float:
+    """Q: the mean return of the move into `child`, for the side that makes it."""
+    return 1 - child.total / child.visits

@@ -1,0 +1,1 @@
+"""Sweeps: proposals, the model of their results, and the confirmation."""
