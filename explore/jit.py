@@ -10,6 +10,10 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# numba compiles a kernel again for each literal that it is called with, unless these wrap it.
+as_int = cast(Callable[[int], int], np.int64)
+as_bool = cast(Callable[[bool], bool], np.bool_)
+
 
 def _cache_folder() -> Path:
     # numba notices a change to a kernel's own file, but not to the kernels that it calls.

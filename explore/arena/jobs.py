@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from explore.games.protocol import Line, Outcome
 from explore.search.player import Player
+from explore.search.settings import MAX_PLIES
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class GameJob:
     affinity: int  # jobs with the same number go to the same worker, whose cache knows them
     resign_below: float | None = None
     play_out: bool = False  # search as if resigning, but play on
+    stop_after: int = MAX_PLIES  # unlike `max_plies`, a limit that the players do not see coming
 
 
 class PlayedGame(NamedTuple):

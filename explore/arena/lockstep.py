@@ -21,7 +21,7 @@ def play_game(game: Game, job: GameJob) -> Generator[Question, SearchResult, Pla
     moves: list[str] = []
     values, visits, tops = [], [], []
     first_to_give_up = None
-    while not (outcome := position.outcome(job.max_plies - len(moves))):
+    while not (outcome := position.outcome(min(job.max_plies, job.stop_after) - len(moves))):
         ply, mover = len(moves), position.turn
         result = yield Question(
             position,
@@ -51,7 +51,9 @@ def probe(game: Game, job: ProbeJob) -> Generator[Question, SearchResult, float]
     position, thinker = game.position(job.position), _thinker(job.player)
     runs = []
     for run in range(2):
-        result = yield Question(position, thinker, job.ply, job.max_plies - job.ply, mix(job.seed, run))
+        result = yield Question(
+            position, thinker, job.ply, job.max_plies - job.ply, mix(job.seed, run)
+        )
         runs.append(move_distribution(result, job.player.temperature, job.ply))
     return disagreement(*runs)
 
@@ -72,10 +74,12 @@ class Lockstep:
 
     def step(self) -> list[tuple[int, Any]]:
         """Advance by one network call. Returns the numbers and results of the jobs that ended."""
-        answers: list[tuple[int, SearchResult | None]] = []
+        answers: list[tuple[int, Any]] = []
         while self._queue and self._free_slots:
             (number, job), slot = self._queue.popleft(), self._free_slots.pop()
-            task = play_game(self._game, job) if isinstance(job, GameJob) else probe(self._game, job)
+            task = (
+                play_game(self._game, job) if isinstance(job, GameJob) else probe(self._game, job)
+            )
             self._running[slot] = number, task
             answers.append((slot, None))
         answers += self._searcher.step()

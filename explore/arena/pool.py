@@ -54,7 +54,9 @@ class Pool:
         self._grow(self._wanted)
         for worker in range(self.workers):
             device = self.devices[worker % len(self.devices)]
-            setup = channel.Setup(settings.game, device, self.precision, tuple(networks), simulations)
+            setup = channel.Setup(
+                settings.game, device, self.precision, tuple(networks), simulations
+            )
             self._send(worker, setup)
         self._slots = [slots for _, slots in sorted(self._receive() for _ in self._processes)]
 

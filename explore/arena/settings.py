@@ -23,7 +23,9 @@ class ResignSettings:
 
 @dataclass(frozen=True)
 class SprtSettings:
-    elo0: float | None = setting(None, "Stop early: H0 is that A is this much stronger", -1000, 1000)
+    elo0: float | None = setting(
+        None, "Stop early: H0 is that A is this much stronger", -1000, 1000
+    )
     elo1: float | None = setting(None, "H1 is that A is this much stronger", -1000, 1000)
     alpha: float = setting(0.05, "Chance of accepting H1 when H0 holds", 1e-6, 0.4)
     beta: float = setting(0.05, "Chance of accepting H0 when H1 holds", 1e-6, 0.4)
@@ -50,6 +52,9 @@ class RunSettings:
 @dataclass(frozen=True)
 class MatchSettings:
     games: int = setting(
-        400, "Games to play, an even number; with an SPRT, a limit, and 20,000 if unset", 2, MAX_GAMES
+        400,
+        "Games to play, an even number; with an SPRT, a limit, and 20,000 if unset",
+        2,
+        MAX_GAMES,
     )
     sprt: SprtSettings = field(default_factory=SprtSettings)

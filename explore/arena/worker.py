@@ -32,12 +32,19 @@ MAX_TREE_NODES = 1 << 19  # in all of a worker's trees; a node with its moves ta
 def make_searcher(setup: channel.Setup) -> Searcher:
     game = GAMES[setup.game]
     networks = {
-        file.sha256: load_network(file, game, setup.device, setup.precision) for file in setup.networks
+        file.sha256: load_network(file, game, setup.device, setup.precision)
+        for file in setup.networks
     }
-    lanes, width = (CPU_LANES, CPU_LANE_WIDTH) if setup.device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
+    lanes, width = (
+        (CPU_LANES, CPU_LANE_WIDTH) if setup.device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
+    )
     width = max(1, min(width, MAX_TREE_NODES // (lanes * setup.simulations)))
     return Searcher(
-        game, lambda file, rows: make_evaluator(networks[file.sha256], rows), make_cache(), lanes, width
+        game,
+        lambda file, rows: make_evaluator(networks[file.sha256], rows),
+        make_cache(),
+        lanes,
+        width,
     )
 
 

@@ -41,7 +41,9 @@ def _ranks(placement: str) -> list[list[str]]:
         tokens = SQUARE.findall(row)
         if "".join(tokens) != row:
             raise ValueError(f"rank {number} ({row}) holds something that is not a piece")
-        squares = [x for token in tokens for x in ([""] * int(token) if token.isdigit() else [token])]
+        squares = [
+            x for token in tokens for x in ([""] * int(token) if token.isdigit() else [token])
+        ]
         if len(squares) != 9:
             raise ValueError(f"rank {number} ({row}) has {len(squares)} squares, not 9")
         ranks.append(squares)

@@ -39,12 +39,18 @@ class Convolution:
         x = x.contiguous(memory_format=torch.channels_last)
         if self._packed is None:
             y = functional.conv2d(
-                x, self._weight, self._bias, self._strides, self._padding, self._dilations, self._group
+                x,
+                self._weight,
+                self._bias,
+                self._strides,
+                self._padding,
+                self._dilations,
+                self._group,
             )
             y = y if residual is None else y + residual
             return y.relu_() if self._relu else y
 
-        # These are the fused operators that torch.compile emits; it needs a C++ compiler, they don't.
+        # The fused operators that torch.compile emits. It needs a C++ compiler; they don't.
         convolve = torch.ops.mkldnn._convolution_pointwise
         operands = (self._packed, self._bias, *self._geometry)
         activation = "relu" if self._relu else "none"

@@ -14,7 +14,9 @@ def resolve(device: str, precision: str) -> tuple[list[str], str]:
         native_bf16 = torch.backends.mkldnn.is_available() and _has_bf16_instructions()
         return ["cpu"], ("bf16" if native_bf16 else "fp32") if precision == "auto" else precision
     if not torch.cuda.is_available():
-        raise InputError(f"device={device}, but torch {torch.__version__} sees no GPU. Use device=cpu.")
+        raise InputError(
+            f"device={device}, but torch {torch.__version__} sees no GPU. Use device=cpu."
+        )
     if device not in ("auto", "cuda", *gpus):
         raise InputError(f"device={device}, but the GPUs are {', '.join(gpus)}.")
     return [device] if device in gpus else gpus, "fp16" if precision == "auto" else precision

@@ -66,7 +66,9 @@ class OnnxNetwork:
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
         tensors = self._constants.copy()
         tensors["input1"] = planes.to(self.dtype).permute(0, 3, 1, 2)
-        tensors["input2"] = scalars.to(self.dtype)[:, :, None, None].expand(-1, -1, *self.planes[1:])
+        tensors["input2"] = scalars.to(self.dtype)[:, :, None, None].expand(
+            -1, -1, *self.planes[1:]
+        )
         for function, inputs, outputs, spent in calls:
             result = function(*[tensors[name] for name in inputs])
             if type(result) is tuple:

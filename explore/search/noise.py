@@ -21,7 +21,9 @@ def perturb_root(search: Record, edges: np.ndarray, count: int) -> None:
         if search.noise == SHAPED:
             alphas = shaped_alphas(priors, search.concentration)
         else:
-            alphas = np.full(count, search.concentration / count if search.concentration else search.alpha)
+            alphas = np.full(
+                count, search.concentration / count if search.concentration else search.alpha
+            )
         share, noise = search.epsilon, dirichlet(alphas, search.seed)
     for index in range(count):
         edges[index].prior = (1 - share) * priors[index] + share * noise[index]
@@ -33,7 +35,9 @@ def dirichlet(alphas: np.ndarray, seed: int) -> np.ndarray:
     logs = np.empty(len(alphas))
     for index, alpha in enumerate(alphas):
         # Gamma(α) is Gamma(α + 1)·U^(1/α). In logarithms a tiny α cannot underflow to all zeros.
-        logs[index] = np.log(np.random.standard_gamma(alpha + 1)) + np.log(uniform(seed, index)) / alpha
+        logs[index] = (
+            np.log(np.random.standard_gamma(alpha + 1)) + np.log(uniform(seed, index)) / alpha
+        )
     return _softmax(logs)
 
 

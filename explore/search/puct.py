@@ -18,7 +18,11 @@ def select(
     first, end = node.first_edge, node.first_edge + node.edge_count
     c_init, c_base, reduction = search.c_init, search.c_base, search.fpu_reduction
     if index == 0:
-        c_init, c_base, reduction = search.c_init_root, search.c_base_root, search.fpu_reduction_root
+        c_init, c_base, reduction = (
+            search.c_init_root,
+            search.c_base_root,
+            search.fpu_reduction_root,
+        )
     visits = node.visits - 1
     weight = (c_init + np.log((visits + c_base + 1) / c_base)) * np.sqrt(max(visits, 1))
 

@@ -59,7 +59,7 @@ class Question(NamedTuple):
 
 
 class Searcher:
-    """Slots are split into lanes that take turns, so one lane's batch runs while another searches."""
+    """Slots form lanes that take turns, so that one lane's batch runs while another searches."""
 
     def __init__(
         self,
@@ -92,7 +92,9 @@ class Searcher:
         self._work[slot] = position, thinker, self._batch(slot, player.network)
         forest = self._forest
         forest.trails[slot, :length] = position.trail
-        only_top_counts = player.search.algorithm == "puct" and not temperature_at(player.temperature, ply)
+        only_top_counts = player.search.algorithm == "puct" and not temperature_at(
+            player.temperature, ply
+        )
         simulation.begin(
             forest.searches,
             slot,
@@ -155,7 +157,9 @@ class Searcher:
         position, thinker, _ = self._work.pop(slot)
         table, top, value = simulation.read_root(forest.searches, forest.nodes, forest.edges, slot)
         if not table.size:  # the mate search has won the game
-            table = np.array([[position.mating_move(thinker.mate_depth)], [1], [0], [1], [0]], float)
+            table = np.array(
+                [[position.mating_move(thinker.mate_depth)], [1], [0], [1], [0]], float
+            )
         return SearchResult(table[0], table[1], table[2], table[3], table[4], top, value)
 
     def _batch(self, slot: int, network: NetworkFile) -> Batch:

@@ -25,7 +25,9 @@ class SearchSettings:
         None, "The root policy temperature at ply 0, from which it decays", 0.01, 20
     )
     root_policy_halflife: float = setting(19.0, "Half-life of that decay, in plies", 0.1, MAX_PLIES)
-    c_init: float = setting(1.44, "PUCT's exploration constant at no visits", 0, 20, hint=HUNDREDTHS)
+    c_init: float = setting(
+        1.44, "PUCT's exploration constant at no visits", 0, 20, hint=HUNDREDTHS
+    )
     c_base: float = setting(28288.0, "Visits over which that constant grows", 1, 1e9)
     c_init_root: float | None = setting(None, "`c_init` at the root", 0, 20, hint=HUNDREDTHS)
     c_base_root: float | None = setting(None, "`c_base` at the root", 1, 1e9)
@@ -67,7 +69,10 @@ class NoiseSettings:
 
     @property
     def active(self) -> bool:
-        return self.kind != "none" and (self.probability if self.kind == "dlshogi" else self.epsilon) > 0
+        return (
+            self.kind != "none"
+            and (self.probability if self.kind == "dlshogi" else self.epsilon) > 0
+        )
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,9 @@ class TemperatureSettings:
         "How the move temperature τ changes",
         choices=("step", "linear", "halflife", "phases", "dlshogi"),
     )
-    start: float = setting(0.0, "τ at the first ply; 0 plays the top move", 0, 100, hint=THOUSANDTHS)
+    start: float = setting(
+        0.0, "τ at the first ply; 0 plays the top move", 0, 100, hint=THOUSANDTHS
+    )
     end: float = setting(0.0, "τ once the schedule has run out", 0, 100, hint=THOUSANDTHS)
     plies: int = setting(30, "The schedule's length; for `halflife`, the half-life", 0, MAX_PLIES)
     value_cutoff: float | None = setting(
@@ -88,7 +95,9 @@ class TemperatureSettings:
     endgame: float = setting(0.0, "`phases`: τ in the endgame", 0, 100)
     opening_plies: int = setting(20, "`phases`: the opening's length", 0, MAX_PLIES)
     middlegame_plies: int = setting(40, "`phases`: the middle game's length", 0, MAX_PLIES)
-    drop: float = setting(0.0, "`dlshogi`: τ falls this much every two plies", 0, 100, hint=THOUSANDTHS)
+    drop: float = setting(
+        0.0, "`dlshogi`: τ falls this much every two plies", 0, 100, hint=THOUSANDTHS
+    )
     cutoff_drop: float = setting(
         0.0, "`dlshogi`: the value cutoff falls this much every two plies", 0, 1, hint=THOUSANDTHS
     )

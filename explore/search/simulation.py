@@ -8,7 +8,7 @@ the cache has the answer. So neither batching nor eviction can change a search.
 
 import numpy as np
 
-from explore.jit import kernel, mix
+from explore.jit import as_bool, as_int, kernel, mix
 from explore.networks.cache import NOT_ENDING, Cache, find, follow
 from explore.search import gumbel, puct
 from explore.search.noise import perturb_root
@@ -61,11 +61,13 @@ def advance(forest: Forest, cache: Cache, requests: np.ndarray, first: int, end:
             continue
         search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
         trail = forest.trails[slot]
-        if search.node_count == 0 and not _plant(slot, search, nodes, edges, trail, cache, requests):
+        if search.node_count == 0 and not _plant(
+            slot, search, nodes, edges, trail, cache, requests
+        ):
             continue
         outcome = SIMULATED
         while outcome == SIMULATED and not _is_finished(search, nodes, edges):
-            outcome = _simulate(slot, search, nodes, edges, trail, cache, requests, np.bool_(False))
+            outcome = _simulate(slot, search, nodes, edges, trail, cache, requests, as_bool(False))
         if outcome != BLOCKED:
             forest.status[slot] = FINISHED if outcome == SIMULATED else OUT_OF_EDGES
 
@@ -91,7 +93,7 @@ def look_ahead(
                 break
             before = requests[0]
             trail = forest.trails[slot]
-            outcome = _simulate(slot, search, nodes, edges, trail, cache, requests, np.bool_(True))
+            outcome = _simulate(slot, search, nodes, edges, trail, cache, requests, as_bool(True))
             if attempt == 0:
                 requests[0] = before  # that was the position it is blocked on
             elif requests[0] > before:
@@ -139,16 +141,18 @@ def _plant(
 ) -> bool:
     key = trail[search.trail_length - 1]
     index = find(cache, key ^ search.salt)
-    zero = np.int64(0)  # as a literal, it would make numba compile each callee a second time
+    zero = as_int(0)
     if index < 0:
-        _request(slot, nodes, edges, requests, zero, zero, zero + NO_MOVE)
+        _request(slot, nodes, edges, requests, zero, zero, as_int(NO_MOVE))
         return False
     root = nodes[add_node(search, nodes, zero, zero, key)]
     root.value = root.total = cache.entries[index].value
     root.visits = 1
     root.settled = cache.entries[index].ends_in != NOT_ENDING
     if not root.settled:
-        open_node(search, root, edges, cache, index, search.policy_temperature * search.root_temperature)
+        open_node(
+            search, root, edges, cache, index, search.policy_temperature * search.root_temperature
+        )
         perturb_root(search, edges, root.edge_count)
     return True
 
@@ -175,7 +179,7 @@ def _simulate(
     requests: np.ndarray,
     guess: bool,
 ) -> int:
-    index = depth = np.int64(0)
+    index = depth = as_int(0)
     if search.gumbel:
         edge_index = root_edge = noiseless_edge = gumbel.select(search, nodes, edges)
     else:
@@ -192,7 +196,7 @@ def _simulate(
         if node.edge_count == 0:
             entry = find(cache, node.key ^ search.salt)
             if entry < 0:
-                _request(slot, nodes, edges, requests, index, depth, np.int64(NO_MOVE))
+                _request(slot, nodes, edges, requests, index, depth, as_int(NO_MOVE))
                 return BLOCKED
             if search.edge_count + cache.entries[entry].move_count > len(edges):
                 return NO_ROOM
@@ -203,7 +207,7 @@ def _simulate(
         key = follow(cache.links, mix(parent.key, edge.move))
         entry = find(cache, key ^ search.salt) if key else -1
         if entry < 0:
-            _request(slot, nodes, edges, requests, index, depth, np.int64(edge.move))
+            _request(slot, nodes, edges, requests, index, depth, as_int(edge.move))
             if not guess:
                 return BLOCKED
         index = edge.child = add_node(search, nodes, index, edge_index, key)

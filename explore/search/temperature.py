@@ -65,7 +65,9 @@ def choose_move(result: SearchResult, settings: TemperatureSettings, ply: int, d
     return int(cumulative.searchsorted(draw * cumulative[-1]))
 
 
-def _within_cutoff(result: SearchResult, settings: TemperatureSettings, ply: int) -> np.ndarray | bool:
+def _within_cutoff(
+    result: SearchResult, settings: TemperatureSettings, ply: int
+) -> np.ndarray | bool:
     if settings.value_cutoff is None:
         return True
     if settings.schedule != "dlshogi":
@@ -74,5 +76,7 @@ def _within_cutoff(result: SearchResult, settings: TemperatureSettings, ply: int
     margin = max(0.0, settings.value_cutoff - ply // 2 * settings.cutoff_drop)
     order = np.lexsort((-result.priors, -result.values, -result.visits))
     allowed = np.empty(len(order), bool)
-    allowed[order] = np.logical_and.accumulate(result.values[order] >= result.values[result.top] - margin)
+    allowed[order] = np.logical_and.accumulate(
+        result.values[order] >= result.values[result.top] - margin
+    )
     return allowed

@@ -30,7 +30,9 @@ NODE = np.dtype(
 )
 EDGE = np.dtype([("move", np.int32), ("prior", np.float32), ("child", np.int32)], align=True)
 
-_COUNTS = "salt seed simulations considered_moves noise plies_left trail_length node_count edge_count"
+_COUNTS = (
+    "salt seed simulations considered_moves noise plies_left trail_length node_count edge_count"
+)
 _NUMBERS = (
     "policy_temperature root_temperature c_init c_base c_init_root c_base_root fpu_reduction "
     "fpu_reduction_root td_lambda epsilon alpha concentration probability gumbel_scale c_visit c_scale"

@@ -1,0 +1,2 @@
+kind: dlshogi
+probability: 0.003

@@ -1,0 +1,5 @@
+# AlphaZero's self-play exploration for shogi.
+defaults:
+  - /search: puct
+  - /noise: alphazero
+  - /temperature: alphazero

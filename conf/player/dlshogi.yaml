@@ -1,0 +1,5 @@
+# dlshogi's self-play exploration.
+defaults:
+  - /search: dlshogi
+  - /noise: dlshogi
+  - /temperature: dlshogi

@@ -1,0 +1,3 @@
+# PUCT without noise, always playing its most visited move.
+defaults:
+  - /search: puct

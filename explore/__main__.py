@@ -1,0 +1,3 @@
+from explore.cli.main import app
+
+app(prog_name="explore")

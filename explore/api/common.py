@@ -1,0 +1,79 @@
+"""The steps that every command that plays has in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from explore.arena.arena import Arena, Pairing
+from explore.arena.journal import Journal
+from explore.config.players import effective_settings
+from explore.reporting.store import import_mlflow
+from explore.reporting.tracker import Tracker
+from explore.search.player import Player
+
+Result = dict[str, Any]
+RESULT_FORMAT = 1
+METRICS = (
+    *("elo", "elo_low", "elo_high", "los", "llr", "variety", "unique_positions"),
+    *("games", "wins", "draws", "losses", "distinct_pairs", "plies", "play_seconds"),
+)
+
+
+def prepare(arena: Arena, dry_run: bool) -> None:
+    """The last checks on the input. Nothing is written before they pass."""
+    arena.observer.stage("Starting workers (the first start compiles the search)")
+    if not dry_run:
+        import_mlflow()  # while the workers import torch
+    arena.prepare()
+
+
+def warn_of_copies(arena: Arena, pairings: Sequence[Pairing], pairs: int) -> None:
+    if not arena.listed:
+        return
+    count = len(arena.listed.lines)
+    if arena.listed.duplicates:
+        arena.observer.say(
+            f"Openings: {count} distinct; {arena.listed.duplicates} duplicates dropped."
+        )
+    if count < pairs and any(pairing.deterministic for pairing in pairings):
+        arena.observer.say(
+            f"Both players are deterministic, so only {count} of the {pairs} pairs can be distinct: "
+            "the rest repeat them and add no evidence. Use openings=sampled, or a longer list."
+        )
+
+
+def size_to_reach(arena: Arena, asked: int, unit: str) -> int:
+    """A run grows, but never shrinks: asking for less gives the stored result."""
+    stored = arena.journal.notes.get("finished", 0)
+    if stored >= asked:
+        arena.observer.say(
+            f"This is the stored result for {stored} {unit}. Use --fresh to play again."
+        )
+    return max(asked, stored)
+
+
+def run_params(arena: Arena, settings: Result, **players: Player) -> Result:
+    """What MLflow records: `auto` resolved, and each network with its hash."""
+    pool = arena.pool
+    params = settings | {
+        "precision": pool.precision,
+        "device": ",".join(pool.devices),
+        "workers": pool.workers,
+    }
+    for side, player in players.items():
+        params[side] = effective_settings(player) | {"network_sha256": player.network.sha256}
+    return params
+
+
+def run_facts(journal: Journal, tracker: Tracker) -> Result:
+    return {
+        "format": RESULT_FORMAT,
+        "play_seconds": journal.seconds,
+        "run_id": tracker.run_id,
+        "experiment_id": tracker.experiment_id,
+        "records": str(journal.folder / "games.jsonl"),
+        "report": str(journal.folder / "report.html"),
+    }
+
+
+def metrics_of(result: Result) -> Result:
+    return {key: result[key] for key in METRICS if key in result}

@@ -1,0 +1,135 @@
+"""`explore sweep`."""
+
+import contextlib
+import functools
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from explore.api import common
+from explore.api.common import Result
+from explore.arena.arena import Arena, Pairing
+from explore.arena.observer import Observer
+from explore.config import schema
+from explore.config.players import effective_settings, player_yaml
+from explore.config.sweeps import SweepPlan, plan_sweep
+from explore.reporting import files
+from explore.reporting.tracker import Tracker
+
+
+def sweep(
+    name: str,
+    *overrides: str,
+    fresh: bool = False,
+    dry_run: bool = False,
+    observer: Observer | None = None,
+) -> Result:
+    """Run a shipped sweep, or one from a file. `overrides` are KEY=VALUE words."""
+    plan, observer = plan_sweep(name, overrides), observer or Observer()
+    settings, samples = plan.sweep, plan.samples()
+    most_pairs = max(settings.trials * settings.games, settings.confirm_games) // 2
+    arena = Arena(plan.run, [*samples, plan.baseline], plan.openings, most_pairs, observer)
+    with contextlib.closing(arena):
+        from explore.tuning.sweep import Sweep  # scipy loads while the workers start
+
+        common.prepare(arena, dry_run)
+        pairings = [Pairing("", sample, plan.baseline) for sample in samples]
+        common.warn_of_copies(arena, pairings, max(settings.games, settings.confirm_games) // 2)
+        if dry_run:
+            return plan.settings()
+
+        tracker = Tracker(observer.say)
+        journal = arena.open_journal("sweep", _subject(plan), fresh)
+        trials = common.size_to_reach(arena, settings.trials, "trials")
+        params = common.run_params(arena, plan.settings(), baseline=plan.baseline)
+        del params["trials"]  # it may grow, and MLflow's parameters cannot, so it is a metric
+        with tracker.run(journal.id, f"sweep {plan.name}", params, trials) as unpublished:
+            publish_match = functools.partial(_publish_match, plan, arena, tracker)
+            found = journal.remember(
+                f"result/{trials}", lambda: Sweep(plan, arena, publish_match).run(trials)
+            )
+            journal.note("finished", trials)
+            observer.stage("Writing the report")
+            result = _completed(plan, found, journal.folder) | common.run_facts(journal, tracker)
+            written = _write_files(plan, arena, result, params)
+            if unpublished:
+                for match in [*result["trials"], result["recommended"]]:
+                    publish_match(match)
+                tracker.publish(_metrics(result), written)
+        return result
+
+
+def _subject(plan: SweepPlan) -> Result:
+    settings = asdict(plan.sweep) | {"name": plan.name, "baseline": plan.baseline.fingerprint()}
+    del settings["trials"], settings["description"]
+    # A list, because the order of the parameters shapes the proposals.
+    return settings | {
+        "params": [[key, asdict(parameter)] for key, parameter in plan.parameters.items()]
+    }
+
+
+def _completed(plan: SweepPlan, found: Result, folder: Path) -> Result:
+    """With the paths, which are not journalled because a folder may move."""
+    baseline = effective_settings(plan.baseline)
+    return found | {
+        "recommended": found["recommended"] | {"file": str(folder / "recommended.yaml")},
+        "baseline": found["baseline"]
+        | {"params": {key: baseline[key] for key in plan.parameters if key in baseline}},
+        "network": baseline["network"],
+        "simulations": baseline.get("search.simulations"),
+        "variety_plies": min(plan.sweep.variety_plies, plan.run.max_plies),
+    }
+
+
+def _write_files(plan: SweepPlan, arena: Arena, result: Result, params: Result) -> list[Path]:
+    from explore.reporting import pages, plots  # matplotlib is slow to import
+
+    journal, found = arena.journal, result["recommended"]
+    player = plan.candidate("recommended", found["params"])
+    player_file, front = player_yaml(player), plots.front(result)
+    front.savefig(picture := journal.folder / "elo_against_variety.png", dpi=130)
+    page = pages.sweep_page(result, front, player, plan.baseline, player_file)
+    records = (
+        {"match": match["match"]} | record
+        for match in [*result["trials"], found]
+        for record in journal.games(match["match"], match["games"] // 2)
+    )
+    return [
+        picture,
+        files.write_text(Path(result["report"]), [page]),
+        files.write_text(Path(found["file"]), [player_file]),
+        files.write_records(Path(result["records"]), records),
+        files.write_json(journal.folder / "settings.json", params),
+        files.write_json(journal.folder / "result.json", result),
+    ]
+
+
+def _publish_match(plan: SweepPlan, arena: Arena, tracker: Tracker, match: Result) -> None:
+    """A trial or a confirmation, as a child run."""
+    label = match["match"]
+    candidate = plan.candidate(label, match["params"])
+    params = common.run_params(arena, schema.values_of(plan.run), a=candidate, b=plan.baseline)
+    # MLflow can plot and filter by numbers only if they are metrics.
+    metrics = common.metrics_of(match) | match["params"]
+    with tempfile.TemporaryDirectory() as folder:
+        records = arena.journal.games(label, match["games"] // 2)
+        tracker.publish_child(
+            label,
+            params | match["params"] | {"games": match["games"]},
+            metrics,
+            lambda: [files.write_records(Path(folder) / "games.jsonl", records)],
+        )
+
+
+def _metrics(result: Result) -> Result:
+    found = result["recommended"]
+    return (
+        common.metrics_of(found)
+        | common.metrics_of(result)
+        | {
+            "trials": len(result["trials"]),
+            "baseline_variety": result["baseline"]["variety"],
+            "gain_from_doubling": result["gain_from_doubling"],
+            "recommended": found["params"],
+        }
+    )

@@ -1,0 +1,117 @@
+"""Plays one pairing to its length or to an SPRT decision, and sums it up."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from explore.arena.arena import Arena, Pairing
+from explore.arena.records import Record, half_points
+from explore.arena.settings import SprtSettings
+from explore.rating import sprt
+from explore.rating.tally import Tally
+
+# Openings and jobs are made a stage at a time, which bounds memory and what an SPRT wastes.
+MIN_STAGE_PAIRS = 1024
+OUTCOMES = ("losses", "draws", "wins")
+
+
+class Standing:
+    """Reads pairs in index order. In the order that they end, short games would come first."""
+
+    def __init__(self, arena: Arena, pairing: Pairing, pairs: int, test: SprtSettings) -> None:
+        self._journal, self._label, self._pairs, self._test = (
+            arena.journal,
+            pairing.label,
+            pairs,
+            test,
+        )
+        self.tally = Tally(pairing.deterministic)
+        self.llr: float | None = None
+        self.decision: str | None = None
+
+    @property
+    def over(self) -> bool:
+        return self.tally.pairs == self._pairs or self.decision in ("h0", "h1")
+
+    def catch_up(self) -> None:
+        test = self._test
+        while not self.over and (result := self._journal.result(self._label, self.tally.pairs)):
+            self.tally.add(result)
+            if test.elo0 is not None and test.elo1 is not None:
+                self.llr = sprt.log_likelihood_ratio(self.tally.evidence, test.elo0, test.elo1)
+                self.decision = sprt.decide(self.llr, test.alpha, test.beta)
+
+
+def play_match(
+    arena: Arena, pairing: Pairing, pairs: int, test: SprtSettings, title: str
+) -> Standing:
+    standing = Standing(arena, pairing, pairs, test)
+    standing.catch_up()
+    ended = arena.tally(pairing, pairs)
+    arena.observer.stage(title, 2 * pairs, 2 * ended.pairs)
+    lower, upper = sprt.bounds(test.alpha, test.beta)
+    stage_pairs = max(MIN_STAGE_PAIRS, 4 * arena.pool.slots)
+    while not standing.over:
+        first = standing.tally.pairs
+        for result in arena.play([pairing], range(first, min(pairs, first + stage_pairs))):
+            ended.add(result)
+            standing.catch_up()
+            text = f"+{ended.wins} ={ended.draws} -{ended.losses}"
+            if standing.llr is not None:
+                text += f"  LLR {standing.llr:+.2f} ({lower:+.2f}, {upper:+.2f})"
+            arena.observer.advance(2, text)
+            if standing.over:
+                break
+    return standing
+
+
+def summary(tally: Tally) -> dict[str, Any]:
+    return asdict(tally.rating()) | {
+        "games": 2 * tally.pairs,
+        "plies": tally.plies,
+        "wins": tally.wins,
+        "draws": tally.draws,
+        "losses": tally.losses,
+        "pentanomial": tally.pentanomial,
+        "distinct_pairs": tally.distinct_pairs,
+    }
+
+
+def breakdown(records: Iterable[Record]) -> dict[str, Any]:
+    """Player `a`'s results by colour and reason, and how often resigning was a mistake."""
+    colours: Counter[tuple[str, str]] = Counter()
+    reasons: Counter[tuple[str, str]] = Counter()
+    checked = false = 0
+    for record in records:
+        outcome = OUTCOMES[half_points(record)]
+        colours["black" if record["black"] == "a" else "white", outcome] += 1
+        reasons[record["reason"], outcome] += 1
+        if "would_resign" in record:
+            checked += 1
+            false += record["result"] in ("draw", record["would_resign"])
+
+    def table(counts: Counter[tuple[str, str]]) -> dict[str, dict[str, int]]:
+        rows = sorted({row for row, _ in counts})
+        return {row: {outcome: counts[row, outcome] for outcome in OUTCOMES[::-1]} for row in rows}
+
+    rate = false / checked if checked else None
+    return {
+        "by_colour": table(colours),
+        "by_reason": table(reasons),
+        "resignation": {"checked": checked, "false": false, "false_rate": rate},
+    }
+
+
+def elo_history(
+    arena: Arena, pairing: Pairing, pairs: int, points: int = 100
+) -> list[dict[str, Any]]:
+    """The rating after evenly spaced numbers of games, the last included."""
+    marks = {-(-pairs * step // points) for step in range(1, points + 1)}
+    tally, history = Tally(pairing.deterministic), []
+    results = (arena.journal.result(pairing.label, pair) for pair in range(pairs))
+    for result in filter(None, results):
+        tally.add(result)
+        if tally.pairs in marks:
+            history.append({"games": 2 * tally.pairs} | asdict(tally.rating()))
+    return history

@@ -1,0 +1,19 @@
+"""How a run tells its caller what it is doing."""
+
+from collections.abc import Sequence
+
+
+class Observer:
+    """This one ignores everything. The command line shows it."""
+
+    def say(self, message: str) -> None:
+        """Something that the user should know, such as that games will repeat."""
+
+    def table(self, rows: Sequence[Sequence[str]], otherwise: str) -> None:
+        """A heading and its rows, or else a message if there are none."""
+
+    def stage(self, title: str, total: int | None = None, done: int = 0) -> None:
+        """A new piece of work, counted in games if its size is known."""
+
+    def advance(self, games: int, standing: str = "") -> None:
+        """More games have ended."""

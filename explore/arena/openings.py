@@ -1,0 +1,104 @@
+"""Numbered openings: a user's list, or an endless supply sampled from a network."""
+
+import random
+from pathlib import Path
+from typing import NamedTuple
+
+from explore.arena.jobs import GameJob, PlayedGame
+from explore.arena.pool import Pool
+from explore.errors import InputError
+from explore.games.protocol import Game, Line
+from explore.networks.files import NetworkFile
+from explore.search.player import Player
+from explore.search.settings import SearchSettings, TemperatureSettings
+from explore.seeds import derive_seed
+
+SAMPLED_PLIES = 12
+ROUND_SIZE = 128
+BALANCE = 0.1  # how far from an even chance a sampled opening may be
+
+
+class OpeningList(NamedTuple):
+    lines: tuple[Line, ...]  # distinct by position
+    duplicates: int = 0
+
+
+def read_opening_list(path: Path, game: Game) -> OpeningList:
+    if not path.is_file():
+        raise InputError(f"there is no opening list {path}. Give `sampled`, `none` or a file.")
+    distinct: dict[str, Line] = {}
+    count = 0
+    # Positions are ASCII, so a comment in another encoding does no harm.
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, text in enumerate(file, 1):
+            if text := text.partition("#")[0].strip():
+                try:
+                    line = game.parse_line(text)
+                except ValueError as error:
+                    raise InputError(f"{path}:{number}: {error}.") from error
+                distinct.setdefault(game.position(line).identity(), line)
+                count += 1
+    if not distinct:
+        raise InputError(f"{path} holds no openings.")
+    return OpeningList(tuple(distinct.values()), count - len(distinct))
+
+
+class ListedOpenings:
+    """A shuffled list, used up before any line repeats."""
+
+    def __init__(self, lines: tuple[Line, ...], seed: int) -> None:
+        self._lines = random.Random(derive_seed(seed, "openings")).sample(lines, len(lines))
+
+    def __getitem__(self, index: int) -> Line:
+        return self._lines[index % len(self._lines)]
+
+
+class SampledOpenings:
+    """Made in rounds of a fixed size, so opening n is the same however many are wanted."""
+
+    def __init__(self, game: Game, pool: Pool, network: NetworkFile, seed: int) -> None:
+        self._game, self._pool, self._network, self._seed = game, pool, network, seed
+        self._lines: list[Line] = []
+        self._seen: set[str] = set()
+        self._sampled = 0
+        self._temperature = 1.0
+
+    def __getitem__(self, index: int) -> Line:
+        while index >= len(self._lines):
+            self._add_round()
+        return self._lines[index]
+
+    def _add_round(self) -> None:
+        new: list[tuple[float, Line]] = []
+        for played in self._sample():
+            if len(played.moves) > SAMPLED_PLIES:
+                line = Line(self._game.start, tuple(played.moves[:SAMPLED_PLIES]))
+                if (identity := self._game.position(line).identity()) not in self._seen:
+                    self._seen.add(identity)
+                    new.append((abs(played.values[SAMPLED_PLIES] - 0.5), line))
+        if len(new) < ROUND_SIZE // 4:
+            self._temperature *= 1.25  # the policy is so sharp that its lines are running out
+        if new:
+            # A network that calls nothing even still has a most even quarter.
+            limit = max(BALANCE, sorted(lean for lean, _ in new)[len(new) // 4])
+            self._lines += [line for lean, line in new if lean <= limit]
+
+    def _sample(self) -> list[PlayedGame]:
+        sampler = Player(
+            "openings",
+            self._network,
+            SearchSettings(algorithm="raw", policy_temperature=self._temperature),
+            temperature=TemperatureSettings(start=1.0, end=1.0),
+        )
+        numbers = range(self._sampled, self._sampled + ROUND_SIZE)
+        self._sampled += ROUND_SIZE
+        start, players = Line(self._game.start), (sampler, sampler)
+        # One ply more than is kept gives the value of the last position.
+        return self._pool.gather(
+            [
+                GameJob(
+                    start, players, derive_seed(self._seed, "openings", n), SAMPLED_PLIES + 1, n
+                )
+                for n in numbers
+            ]
+        )

@@ -1,0 +1,117 @@
+"""How varied a player is: on probe positions, and by the positions its self-play reaches."""
+
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from explore.arena.arena import Arena
+from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
+from explore.games.protocol import Line
+from explore.rating.variety import Variety, average
+from explore.search.player import Player
+from explore.search.settings import TemperatureSettings
+from explore.seeds import derive_seed
+
+PROBES_PER_GAME = 8
+# Once a game is decided, every move has much the same value and variety costs nothing.
+UNDECIDED = 0.3  # how far from an even chance a probe may be
+SELF_PLAY_GAMES = 128
+_PHASES = TemperatureSettings()
+
+
+class Probe(NamedTuple):
+    position: Line
+    ply: int
+    opening: int
+    seed: int  # the same for every player, so that their differences are not noise
+
+    @property
+    def phase(self) -> str:
+        if self.ply < _PHASES.opening_plies:
+            return "opening"
+        return (
+            "middlegame"
+            if self.ply < _PHASES.opening_plies + _PHASES.middlegame_plies
+            else "endgame"
+        )
+
+
+def games_for(probes: int) -> int:
+    """How many openings a probe set of this size uses."""
+    return -(-probes // PROBES_PER_GAME)
+
+
+def draw_probes(
+    arena: Arena, baseline: Player, label: str, first_opening: int, count: int, plies: int
+) -> list[Probe]:
+    """Undecided positions from the first `plies` plies of the baseline's games against itself."""
+    numbers = range(first_opening, first_opening + games_for(count))
+    openings = [arena.openings[number] for number in numbers]
+    games = _self_play(arena, baseline, label, openings, plies)
+    spots = [(game, ply) for game, played in enumerate(games) for ply in range(len(played.moves))]
+    undecided = [
+        (game, ply) for game, ply in spots if abs(games[game].values[ply] - 0.5) <= UNDECIDED
+    ]
+    spots = undecided or spots
+    seed = derive_seed(arena.settings.seed, label)
+    return [
+        Probe(
+            Line(openings[game].start, (*openings[game].moves, *games[game].moves[:ply])),
+            ply,
+            numbers[game],
+            derive_seed(seed, game, ply),
+        )
+        for game, ply in random.Random(seed).sample(spots, min(count, len(spots)))
+    ]
+
+
+def measure(arena: Arena, players: Sequence[Player], probes: Sequence[Probe]) -> list[list[float]]:
+    """For each player and each probe, the chance that two runs of the player disagree."""
+    jobs = [
+        ProbeJob(
+            probe.position, probe.ply, player, probe.seed, arena.settings.max_plies, probe.opening
+        )
+        for probe in probes
+        for player in players
+    ]
+    chances = arena.pool.gather(jobs)
+    return [chances[index :: len(players)] for index in range(len(players))]
+
+
+def variety(chances: Sequence[float], probes: Sequence[Probe]) -> Variety:
+    return average(chances, [probe.opening for probe in probes])
+
+
+def variety_by_phase(chances: Sequence[float], probes: Sequence[Probe]) -> dict[str, Variety]:
+    groups: dict[str, list[tuple[float, Probe]]] = {}
+    for chance, probe in sorted(zip(chances, probes, strict=True), key=lambda pair: pair[1].ply):
+        groups.setdefault(probe.phase, []).append((chance, probe))
+    return {phase: variety(*zip(*group, strict=True)) for phase, group in groups.items()}
+
+
+def unique_share(arena: Arena, player: Player, label: str, plies: int) -> float:
+    """Distinct positions over all positions, in the first plies of self-play from the start."""
+    start = Line(arena.game.start)
+    games = _self_play(arena, player, f"{label}/unique", [start] * SELF_PLAY_GAMES, plies)
+    trails = (arena.game.position(Line(start.start, tuple(game.moves))).trail for game in games)
+    keys = [key for trail in trails for key in trail[1:]]
+    return len(set(keys)) / len(keys)
+
+
+def _self_play(
+    arena: Arena, player: Player, label: str, openings: Sequence[Line], plies: int
+) -> list[PlayedGame]:
+    settings = arena.settings
+    return arena.pool.gather(
+        [
+            GameJob(
+                opening,
+                (player, player),
+                derive_seed(settings.seed, label, number),
+                settings.max_plies,
+                affinity=number,
+                stop_after=plies,
+            )
+            for number, opening in enumerate(openings)
+        ]
+    )

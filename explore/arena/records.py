@@ -1,0 +1,47 @@
+"""The game record: one JSON object for each game. docs/formats.md describes it."""
+
+import hashlib
+from typing import Any
+
+from explore.arena.jobs import GameJob, PlayedGame
+from explore.games.protocol import BLACK, WHITE
+from explore.rating.tally import PairResult
+
+RECORD_FORMAT = 1
+SIDES = {BLACK: "black", WHITE: "white", None: "draw"}
+Record = dict[str, Any]
+
+
+def make_record(pair: int, black: str, job: GameJob, played: PlayedGame) -> Record:
+    record = {
+        "format": RECORD_FORMAT,
+        "pair": pair,
+        "black": black,
+        "start": job.opening.start,
+        "opening": list(job.opening.moves),
+        "moves": played.moves,
+        "result": SIDES[played.outcome.winner],
+        "reason": played.outcome.reason,
+        "values": played.values,
+        "visits": played.visits,
+        "top": played.top,
+    }
+    if job.play_out and played.first_to_give_up is not None:
+        record["would_resign"] = SIDES[played.first_to_give_up]
+    return record
+
+
+def half_points(record: Record) -> int:
+    """What player `a` scored: 0, 1 or 2."""
+    if record["result"] == "draw":
+        return 1
+    return 2 if (record["result"] == "black") == (record["black"] == "a") else 0
+
+
+def pair_result(first: Record, second: Record) -> PairResult:
+    text = repr((first["start"], first["opening"], first["moves"], second["moves"]))
+    return PairResult(
+        half_points=(half_points(first), half_points(second)),
+        plies=len(first["moves"]) + len(second["moves"]),
+        digest=hashlib.blake2b(text.encode(), digest_size=12).digest(),
+    )

@@ -1,0 +1,121 @@
+"""The commands. Everything heavy is imported inside them, so that `--help` is instant."""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from explore import __version__
+from explore.errors import InputError, RunError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...", help="Such as games=1000 or all.search.simulations=128."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start over instead of resuming.")]
+PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"explore {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Find the exploration settings to use in shogi self-play."""
+
+
+@app.command()
+def match(
+    a: Annotated[str, typer.Argument(help=PLAYER_HELP)],
+    b: Annotated[str, typer.Argument(help="Its opponent.")],
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+    dry_run: DryRun = False,
+    fresh: Fresh = False,
+) -> None:
+    """Measure how much stronger player A is than player B."""
+    with _exit_codes():
+        from explore import api
+        from explore.cli import output, progress
+
+        with progress.shown() as observer:
+            result = api.match(
+                a, b, *overrides or (), fresh=fresh, dry_run=dry_run, observer=observer
+            )
+        output.show(result, as_json, output.settings if dry_run else output.match)
+
+
+@app.command()
+def sweep(
+    name: Annotated[
+        str | None, typer.Argument(help="A sweep's name or file. Leave it out to list them.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+    dry_run: DryRun = False,
+    fresh: Fresh = False,
+) -> None:
+    """Search for better settings than a baseline's, and confirm the best on fresh games."""
+    with _exit_codes():
+        from explore import api
+        from explore.cli import output, progress
+        from explore.config.sweeps import known_sweeps
+
+        if name is None:
+            output.show(known_sweeps(), as_json, output.sweep_list)
+            return
+        with progress.shown() as observer:
+            result = api.sweep(
+                name, *overrides or (), fresh=fresh, dry_run=dry_run, observer=observer
+            )
+        output.show(result, as_json, output.settings if dry_run else output.sweep)
+
+
+@app.command()
+def ui(
+    folder: Annotated[Path, typer.Argument(help="The folder that the runs were made in.")] = Path(),
+    port: Annotated[
+        int, typer.Option(min=1, max=65535, help="The port, on this machine only.")
+    ] = 5000,
+) -> None:
+    """Browse the runs in MLflow's UI."""
+    with _exit_codes(interrupted="Stopped."):
+        from explore.reporting.server import serve
+
+        serve(folder, port, lambda address: typer.echo(f"MLflow's UI is at {address}"))
+
+
+@contextlib.contextmanager
+def _exit_codes(
+    interrupted: str = "Interrupted. Run the same command again to resume.",
+) -> Iterator[None]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo(interrupted, err=True)
+        raise typer.Exit(130) from None
+    except (InputError, RunError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

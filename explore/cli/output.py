@@ -1,0 +1,74 @@
+"""What a command prints on stdout."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from rich.cells import cell_len
+
+from explore.reporting import sentences
+
+Result = Mapping[str, Any]
+
+
+def show(result: Result, as_json: bool, in_words: Callable[[Result], str]) -> None:
+    # A console that cannot show a name must not cost the user the result.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    print(json.dumps(result, allow_nan=False) if as_json else in_words(result))
+
+
+def settings(result: Result) -> str:
+    return yaml.safe_dump(dict(result), sort_keys=False, allow_unicode=True).rstrip()
+
+
+def sweep_list(sweeps: Result) -> str:
+    return aligned([("Sweep", "Varies"), *sweeps.items()]) + "\n\nRun one with: explore sweep NAME"
+
+
+def match(result: Result) -> str:
+    return "\n".join(
+        ["", sentences.match_verdict(result), *sentences.match_details(result), "", _where(result)]
+    )
+
+
+def sweep(result: Result) -> str:
+    player = ("Player", _short(result["recommended"]["file"]))
+    return "\n".join(
+        [
+            "",
+            sentences.sweep_verdict(result),
+            sentences.sweep_conditions(result),
+            "",
+            aligned(sentences.parameter_rows(result)),
+            "",
+            sentences.sweep_outlook(result),
+            "",
+            _where(result, player),
+        ]
+    )
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    )
+
+
+def _where(result: Result, *more: tuple[str, str]) -> str:
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    rows = [*more, ("Report", _short(result["report"])), ("Games", _short(result["records"]))]
+    return aligned([*rows, ("Browse", join(["explore", "ui", str(Path.cwd())]))])
+
+
+def _short(path: str) -> str:
+    return os.path.relpath(path)

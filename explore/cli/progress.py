@@ -1,0 +1,75 @@
+"""Progress on stderr: a live bar on a terminal, and an occasional line in a log."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    SpinnerColumn,
+    TaskID,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+from explore.arena.observer import Observer
+from explore.cli.output import aligned
+
+LOG_SECONDS = 15
+
+
+class _Display(Observer):
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._task: TaskID | None = None
+        self._title, self._done, self._total = "", 0, 0
+        self._logged = time.monotonic()
+
+    def say(self, message: str) -> None:
+        self._progress.console.print(
+            message, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
+
+    def table(self, rows: Sequence[Sequence[str]], otherwise: str) -> None:
+        self.say(aligned(rows) if rows else otherwise)
+
+    def stage(self, title: str, total: int | None = None, done: int = 0) -> None:
+        self._title, self._done, self._total = title, done, total or 0
+        if self._task is not None:
+            self._progress.remove_task(self._task)
+        self._task = self._progress.add_task(
+            title, total=total, completed=done, status=self._status("")
+        )
+
+    def advance(self, games: int, standing: str = "") -> None:
+        assert self._task is not None
+        self._done += games
+        self._progress.update(self._task, advance=games, status=self._status(standing))
+        if self._progress.disable and time.monotonic() - self._logged > LOG_SECONDS:
+            self._logged = time.monotonic()
+            self.say(f"{self._title}: {self._status(standing)}")
+
+    def _status(self, standing: str) -> str:
+        return f"{self._done}/{self._total} games  {standing}".strip() if self._total else ""
+
+
+@contextlib.contextmanager
+def shown() -> Iterator[Observer]:
+    console = Console(stderr=True)
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}"),
+        BarColumn(bar_width=20),
+        TextColumn("{task.fields[status]}"),
+        TimeRemainingColumn(compact=True),
+    )
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+        disable=not console.is_terminal,
+    ) as progress:
+        yield _Display(progress)

@@ -1,0 +1,63 @@
+"""Everything that `explore match` was asked, validated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from explore.arena.openings import OpeningList
+from explore.arena.settings import MatchSettings, RunSettings
+from explore.config import schema
+from explore.config.entries import COMMAND_LINE, Entry, read_words
+from explore.config.players import (
+    PlayerSource,
+    effective_settings,
+    require_effect,
+    with_distinct_names,
+)
+from explore.config.runs import Keys
+from explore.search.player import Player
+
+MATCH_KEYS = schema.keys_of(MatchSettings)
+SPRT_GAME_LIMIT = 20_000
+
+
+@dataclass(frozen=True)
+class MatchPlan:
+    a: Player
+    b: Player
+    match: MatchSettings
+    run: RunSettings
+    openings: OpeningList | None
+
+    def settings(self) -> dict[str, Any]:
+        players = {"a": effective_settings(self.a), "b": effective_settings(self.b)}
+        return schema.values_of(self.match) | schema.values_of(self.run) | players
+
+
+def plan_match(a: str, b: str, words: Sequence[str]) -> MatchPlan:
+    keys = Keys(read_words(words), MATCH_KEYS, ("a", "b", "all"))
+    keys.require_even("games")
+    if any(key.startswith("sprt.") and value is not None for key, value in keys.values.items()):
+        _check_sprt(keys)
+        keys.values.setdefault("games", SPRT_GAME_LIMIT)
+
+    shared = keys.prefixed["all"]
+    first, second = (
+        PlayerSource(
+            Entry(f"player {side}", name, COMMAND_LINE, Path()), keys.prefixed[side], shared
+        ).player
+        for side, name in (("a", a), ("b", b))
+    )
+    require_effect(shared, [first, second])
+    players = with_distinct_names(first, second, (a, b))
+    return MatchPlan(*players, schema.build(MatchSettings, keys.values), *keys.run())
+
+
+def _check_sprt(keys: Keys) -> None:
+    elo0, elo1 = keys.values.get("sprt.elo0"), keys.values.get("sprt.elo1")
+    if elo0 is None or elo1 is None:
+        given = next(entry for key, entry in keys.entries.items() if key.startswith("sprt."))
+        raise given.error("an SPRT needs both sprt.elo0 and sprt.elo1.")
+    if elo0 >= elo1:
+        raise keys.entries["sprt.elo1"].error("it must be above sprt.elo0.")

@@ -1,0 +1,81 @@
+"""Which keys a player reads, given its other settings."""
+
+from typing import NamedTuple
+
+from explore.search.player import Player
+
+TREE = ("puct", "gumbel")
+SAMPLING = ("raw", "puct")
+# By key, else by section: the algorithms that read it.
+ALGORITHMS = {
+    "search": TREE,
+    "search.algorithm": ("raw", *TREE),
+    "search.policy_temperature": ("raw", *TREE),
+    "search.root_policy_temperature": ("raw", *TREE),
+    "search.root_policy_temperature_early": ("raw", *TREE),
+    "search.root_policy_halflife": ("raw", *TREE),
+    "search.c_init_root": ("puct",),
+    "search.c_base_root": ("puct",),
+    "search.fpu_reduction_root": ("puct",),
+    "search.considered_moves": ("gumbel",),
+    "search.gumbel_scale": ("gumbel",),
+    "search.c_visit": ("gumbel",),
+    "search.c_scale": ("gumbel",),
+    "noise": SAMPLING,
+    "noise.probability": ("puct",),
+    "temperature": SAMPLING,
+    "temperature.value_cutoff": ("puct",),
+    "temperature.cutoff_drop": ("puct",),
+}
+NOISE_KINDS = {
+    "noise.epsilon": ("dirichlet", "shaped"),
+    "noise.alpha": ("dirichlet",),
+    "noise.concentration": ("dirichlet", "shaped"),
+    "noise.probability": ("dlshogi",),
+}
+PHASE_TEMPERATURES = ("temperature.opening", "temperature.middlegame", "temperature.endgame")
+SCHEDULES = {
+    "temperature.start": ("step", "linear", "halflife", "dlshogi"),
+    "temperature.plies": ("step", "linear", "halflife", "dlshogi"),
+    "temperature.end": ("step", "linear", "halflife"),
+    "temperature.drop": ("dlshogi",),
+    "temperature.cutoff_drop": ("dlshogi",),
+    "temperature.opening_plies": ("phases",),
+    "temperature.middlegame_plies": ("phases",),
+} | dict.fromkeys(PHASE_TEMPERATURES, ("phases",))
+
+
+class Ignored(NamedTuple):
+    because: str
+    # Whoever turns a feature off with one of these may leave its other keys standing beside it.
+    switches: tuple[str, ...] = ()
+
+
+def ignored(key: str, player: Player) -> Ignored | None:
+    search, noise, temperature = player.search, player.noise, player.temperature
+    section = key.partition(".")[0]
+    readers = ALGORITHMS.get(key, ALGORITHMS.get(section))
+    if key == "noise.kind" and noise.kind == "dlshogi":
+        readers = ALGORITHMS["noise.probability"]
+    if readers and search.algorithm not in readers:
+        return Ignored(f"search.algorithm is {search.algorithm}")
+    if noise.kind not in NOISE_KINDS.get(key, (noise.kind,)):
+        return Ignored(f"noise.kind is {noise.kind}")
+    if temperature.schedule not in SCHEDULES.get(key, (temperature.schedule,)):
+        return Ignored(f"temperature.schedule is {temperature.schedule}")
+
+    if key == "noise.alpha" and noise.concentration is not None:
+        return Ignored("noise.concentration takes its place")
+    if key == "search.root_policy_halflife" and search.root_policy_temperature_early is None:
+        return Ignored("search.root_policy_temperature_early is not set")
+    if key == "temperature.cutoff_drop" and temperature.value_cutoff is None:
+        return Ignored("temperature.value_cutoff is not set")
+    if key in ("noise.alpha", "noise.concentration") and not noise.active:
+        return Ignored("noise.epsilon is 0", ("noise.epsilon",))
+    levels = ("temperature.start", "temperature.end", *PHASE_TEMPERATURES)
+    if section == "temperature" and key not in levels and not temperature.active:
+        if temperature.start > 0 and temperature.schedule != "phases":
+            off = Ignored("temperature.plies is 0", ("temperature.plies",))
+            return None if key == "temperature.plies" else off
+        return Ignored("τ is 0 at every ply", levels)
+    return None

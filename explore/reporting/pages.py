@@ -1,0 +1,81 @@
+"""Report pages. Each is one file with everything inside, since MLflow shows it in a sandbox."""
+
+import base64
+import io
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from explore.reporting import plots, sentences
+from explore.search.player import Player
+
+VIEWER_GAMES = 10_000
+Result = Mapping[str, Any]
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("explore.reporting"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+)
+_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+
+
+def match_page(result: Result, history: Sequence[Result], records: Iterable[Result]) -> str:
+    starts: dict[str, int] = {}
+    games = [_compact(record, starts) for record in itertools.islice(records, VIEWER_GAMES)]
+    return _templates.get_template("match.html").render(
+        result=result,
+        say=sentences,
+        history=_image(plots.elo_history(history)),
+        shown=len(games),
+        viewer={
+            "names": {"a": result["a"], "b": result["b"]},
+            "starts": list(starts),
+            "games": games,
+        },
+    )
+
+
+def sweep_page(
+    result: Result, front: Figure, recommended: Player, baseline: Player, player_file: str
+) -> str:
+    return _templates.get_template("sweep.html").render(
+        result=result,
+        say=sentences,
+        player_file=player_file,
+        front=_image(front),
+        effects={key: _image(plots.effect(key, result)) for key in result["effects"]},
+        schedules=_image(plots.schedules(recommended.temperature, baseline.temperature)),
+        phases=_image(plots.variety_by_phase(result)),
+    )
+
+
+def _compact(record: Result, starts: dict[str, int]) -> list[Any]:
+    """A game as viewer.js reads it. Values are whole percentages, one byte each."""
+    return [
+        starts.setdefault(record["start"], len(starts)),
+        record["black"],
+        record["result"],
+        record["reason"],
+        " ".join(record["opening"]),
+        " ".join(
+            move if top else f"{move}?"
+            for move, top in zip(record["moves"], record["top"], strict=True)
+        ),
+        base64.b64encode(bytes(round(100 * value) for value in record["values"])).decode(),
+    ]
+
+
+def _image(figure: Figure) -> str:
+    buffer = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "explore"}):
+        figure.savefig(
+            buffer,
+            format="svg",
+            metadata={"Date": None, "Creator": None, "Type": None, "Format": None},
+        )
+    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()

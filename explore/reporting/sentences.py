@@ -1,0 +1,146 @@
+"""Results in words, for the terminal and the pages alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Result = Mapping[str, Any]
+
+
+def signed(elo: float) -> str:
+    return f"{round(elo):+d}" if round(elo) else "0"
+
+
+def elo_with_interval(rating: Result) -> str:
+    low, high = rating["elo_low"], rating["elo_high"]
+    if low is None and high is None:
+        interval = "too few games for an interval"
+    elif low is None or high is None:
+        bound = f"at most {signed(high)}" if low is None else f"at least {signed(low)}"
+        interval = f"95% interval: {bound}"
+    else:
+        interval = f"95% interval {signed(low)} to {signed(high)}"
+    return f"{signed(rating['elo'])} Elo ({interval})"
+
+
+def value_text(value: Any) -> str:
+    return "off" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def match_verdict(result: Result) -> str:
+    a, b = result["a"], result["b"]
+    opening = {
+        "better": f"{a} is stronger than {b}",
+        "worse": f"{a} is weaker than {b}",
+        "no_difference": f"These games can't tell yet whether {a} is stronger than {b}",
+    }[result["verdict"]]
+    return f"{opening}: {elo_with_interval(result)}."
+
+
+def match_details(result: Result) -> list[str]:
+    pairs = result["games"] // 2
+    lines = [
+        f"{result['a']} won {result['wins']}, drew {result['draws']} "
+        f"and lost {result['losses']} of {result['games']} games. "
+        f"Likelihood of superiority: {result['los']:.1%}.",
+        f"Its pairs with 0, 0.5, 1, 1.5 and 2 points: {result['pentanomial']}.",
+    ]
+    if result["distinct_pairs"] < pairs:
+        lines.append(
+            f"Distinct pairs: {result['distinct_pairs']} of {pairs}. "
+            "Copies do not count toward the interval."
+        )
+    if result["sprt"]:
+        lines.append(_sprt_sentence(result))
+    if resignation := result.get("resignation"):
+        checked, false = resignation["checked"], resignation["false"]
+        lines.append(
+            f"False resignations: {false} of the {checked} played out ({false / checked:.1%})."
+            if checked
+            else "No game that was played out reached the resignation threshold."
+        )
+    return lines
+
+
+def _sprt_sentence(result: Result) -> str:
+    elo0, elo1 = (signed(elo) for elo in result["sprt_elo"])
+    if result["sprt"] == "undecided":
+        return (
+            f"SPRT: undecided between {elo0} and {elo1} Elo (LLR {result['llr']:+.2f}). "
+            "Raise `games` to go on."
+        )
+    accepted, rejected = (elo1, elo0) if result["sprt"] == "h1" else (elo0, elo1)
+    return (
+        f"SPRT: {result['sprt'].upper()} accepted, {accepted} Elo rather than {rejected} "
+        f"(LLR {result['llr']:+.2f}). After an early stop, the Elo and its interval are rough."
+    )
+
+
+def sweep_verdict(result: Result) -> str:
+    found, baseline = result["recommended"], result["baseline"]
+    elo, name = elo_with_interval(found), baseline["name"]
+    variety = f"variety {found['variety']:.2f} against {baseline['variety']:.2f}"
+    if result["verdict"] == "better":
+        return f"Use the recommended setting: it beats {name} by {elo}, with {variety}."
+    if result["verdict"] == "worse":
+        return f"Keep {name}: the best setting found is weaker, at {elo}."
+    if (found["elo_low"] or 0) > 0:
+        return f"Keep {name}: the best setting found is stronger, at {elo}, but has {variety}."
+    return f"Keep {name}: the best setting found is not clearly stronger, at {elo}."
+
+
+def sweep_conditions(result: Result) -> str:
+    network = (
+        "the bundled network"
+        if result["network"] == "default"
+        else f"the network {result['network']}"
+    )
+    search = (
+        f"at {result['simulations']} simulations" if result["simulations"] else "without search"
+    )
+    return (
+        f"This holds for {network} {search}. The Elo comes from {result['recommended']['games']} "
+        f"fresh games, played after {len(result['trials'])} trials."
+    )
+
+
+def sweep_outlook(result: Result) -> str:
+    gain = result["gain_from_doubling"]
+    amount = "under 1 Elo" if gain < 1 else f"about {gain:.0f} Elo"
+    return f"Doubling the games (trials={2 * len(result['trials'])}) would likely gain {amount}."
+
+
+def parameter_rows(result: Result) -> list[tuple[str, ...]]:
+    """A heading, then each swept key, the one that moves Elo most first."""
+    rows: list[tuple[str, ...]] = [
+        ("Setting", "Baseline", "Best found", "As good", "Moves Elo by", "Variety by")
+    ]
+    before, after = result["baseline"]["params"], result["recommended"]["params"]
+    for key, effect in sorted(result["effects"].items(), key=lambda item: -item[1]["elo_span"]):
+        as_good = (", " if effect["scale"] == "choice" else " to ").join(
+            dict.fromkeys(map(value_text, effect["as_good"]))
+        )
+        values = (_swept_value(params, key) for params in (before, after))
+        rows.append(
+            (key, *values, as_good, f"{effect['elo_span']:.0f}", f"{effect['variety_span']:.2f}")
+        )
+    return rows
+
+
+def difference_rows(result: Result) -> list[tuple[str, ...]]:
+    """A heading, then each setting in which a match's players differ."""
+    rows = [(key, *map(value_text, values)) for key, values in result["differences"].items()]
+    return [("Setting", result["a"], result["b"]), *rows] if rows else []
+
+
+def setting_rows(result: Result, points: list[Result]) -> list[tuple[str, ...]]:
+    """A heading, then each point's swept values, variety and Elo."""
+    keys = list(result["effects"])
+    rows = [(*keys, "Variety", "Elo")]
+    for point in points:
+        values = (_swept_value(point["params"], key) for key in keys)
+        rows.append((*values, f"{point['variety']:.2f}", elo_with_interval(point)))
+    return rows
+
+
+def _swept_value(params: Result, key: str) -> str:
+    return value_text(params[key]) if key in params else "unused"

@@ -1,0 +1,71 @@
+"""Starts MLflow's UI on a folder's store, for this machine only."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from explore.errors import InputError, RunError
+from explore.reporting.store import (
+    PRIVATE_MLFLOW,
+    STORE_NAME,
+    local_uri,
+    shared_uri,
+    without_credentials,
+)
+
+HOST = "127.0.0.1"
+
+
+def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
+    """Runs until interrupted. `announce` gets the address once the UI answers."""
+    uri = shared_uri()
+    if uri and uri.startswith(("http://", "https://")):
+        announce(without_credentials(uri))  # that server has a UI of its own
+        return
+    if not uri and not (folder / STORE_NAME).is_file():
+        raise InputError(
+            f"there is no {STORE_NAME} in {folder.absolute()}. Give the folder that you ran in."
+        )
+    if _is_open(port):
+        raise InputError(f"port {port} is in use. Pick another with --port.")
+
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
+    options = ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
+    environment = server_environment(uri or local_uri(folder / STORE_NAME))
+    with subprocess.Popen(
+        [*command, *options], env=environment, cwd=folder, stdout=sys.stderr
+    ) as server:
+        try:
+            while server.poll() is None and not _is_open(port):
+                time.sleep(0.2)
+            if server.poll() is None:
+                announce(f"http://{HOST}:{port}")
+            if status := server.wait():
+                raise RunError(f"MLflow's server stopped with exit status {status}.")
+        finally:
+            server.terminate()
+
+
+def server_environment(uri: str) -> dict[str, str]:
+    # MLflow's server contacts the Docker daemon whenever it finds `docker`.
+    path = [
+        folder for folder in os.get_exec_path() if not shutil.which("docker", path=folder or ".")
+    ]
+    return {
+        **os.environ,
+        **PRIVATE_MLFLOW,
+        "PATH": os.pathsep.join(path),
+        "MLFLOW_BACKEND_STORE_URI": uri,  # not an argument, where a password would show in `ps`
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # 14 fewer processes
+        "MLFLOW_LOGGING_LEVEL": "WARNING",
+    }
+
+
+def _is_open(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0

@@ -1,0 +1,98 @@
+"""Where MLflow's store is, and opening it with nothing sent anywhere else."""
+
+import logging
+import os
+import re
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import filelock
+
+from explore.errors import InputError
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+STORE_NAME = "mlflow.db"
+EXPERIMENT = "explore"
+# MLflow reads these on import. Left alone, it reports usage and fetches a model catalogue.
+PRIVATE_MLFLOW = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_DISABLE_AGENT_HINT": "true",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+# Left alone, it spends four minutes on each call to a server that is down.
+IMPATIENT_MLFLOW = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+
+
+def shared_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def local_uri(path: Path) -> str:
+    return f"sqlite:///{quote(path.absolute().as_posix(), safe='/:')}"
+
+
+def without_credentials(text: object) -> str:
+    return re.sub(r"://[^/\s]*@", "://", str(text))
+
+
+def import_mlflow() -> ModuleType:
+    os.environ.update(IMPATIENT_MLFLOW | dict(os.environ) | PRIVATE_MLFLOW)
+    import mlflow
+
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    return mlflow
+
+
+def open_store() -> tuple["MlflowClient", str]:
+    """A client, and the id of the experiment that runs go in."""
+    connect = import_mlflow().MlflowClient
+    path, uri = Path.cwd() / STORE_NAME, shared_uri()
+    try:
+        if uri:
+            client = connect(uri)
+            return client, _experiment(client, None)
+        with filelock.FileLock(f"{path}.lock"):
+            if not path.exists():
+                _create(path)
+            client = connect(local_uri(path))
+            return client, _experiment(client, (path.parent / "mlruns").as_uri())
+    except (
+        Exception
+    ) as error:  # MLflow passes on whatever its database driver or HTTP client raises
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            without_credentials(f"cannot open the MLflow store {uri or path}: {cause}")
+        ) from error
+
+
+def _create(path: Path) -> None:
+    """Under another name first: a store whose creation was cut short never opens again."""
+    from mlflow.store.db.utils import _initialize_tables
+    from sqlalchemy import create_engine
+
+    unfinished = path.with_name(f"{path.name}.new")
+    for leftover in path.parent.glob(f"{unfinished.name}*"):
+        leftover.unlink()
+    engine = create_engine(local_uri(unfinished))
+    _initialize_tables(engine)
+    engine.dispose()
+    unfinished.replace(path)
+
+
+def _experiment(client: "MlflowClient", artifacts: str | None) -> str:
+    name, number = EXPERIMENT, 1
+    while experiment := client.get_experiment_by_name(name):
+        if experiment.lifecycle_stage == "active":
+            return experiment.experiment_id
+        number += 1  # a deleted experiment keeps its name
+        name = f"{EXPERIMENT}-{number}"
+    # Without this tag, the UI opens on its pages for language models.
+    return client.create_experiment(
+        name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
+    )

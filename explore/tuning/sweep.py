@@ -1,0 +1,169 @@
+"""Runs a sweep: waves of trials, a recommendation, then a confirmation on everything fresh."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from explore.arena import probes
+from explore.arena.arena import Arena, Pairing
+from explore.arena.match import play_match, summary
+from explore.arena.probes import Probe
+from explore.arena.settings import SprtSettings
+from explore.config.sweeps import SweepPlan
+from explore.games.protocol import Line
+from explore.search.player import Player
+from explore.tuning import insights
+from explore.tuning.beliefs import Trial
+from explore.tuning.space import Params, Space
+from explore.tuning.study import WAVE, Tuner
+
+CONFIRM_PROBES_FACTOR = 4
+Result = dict[str, Any]
+
+
+class Sweep:
+    """Openings are numbered: the trials', the trials' probes', then a block for each confirmation."""
+
+    def __init__(self, plan: SweepPlan, arena: Arena, on_trial: Callable[[Result], None]) -> None:
+        self._plan, self._arena, self._on_trial = plan, arena, on_trial
+        self._settings, self._journal = plan.sweep, arena.journal
+        self._pairs = plan.sweep.games // 2
+
+    def run(self, count: int) -> Result:
+        plan, arena = self._plan, self._arena
+        baseline_variety = self._journal.remember(
+            "variety/baseline", lambda: self._varieties([plan.baseline])[0]
+        )
+        constrained = self._settings.goal == "tradeoff" and baseline_variety > 0
+        tuner = Tuner(
+            Space(plan.parameters), baseline_variety if constrained else None, plan.run.seed
+        )
+        trials: list[Result] = []
+        for first in range(0, count, WAVE):
+            proposals = self._journal.remember(f"proposals/{first}", tuner.propose_wave)
+            for trial in self._play_wave(first, proposals[: count - first], count, tuner):
+                trials.append(trial)
+                self._on_trial(trial)
+
+        arena.observer.stage("Choosing the best setting")
+        best, beliefs = tuner.recommend(
+            lambda params: self._varieties([plan.candidate("", params)])[0]
+        )
+        earlier = sum(name.startswith("confirmation/") for name in self._journal.notes)
+        choice = self._journal.remember(
+            f"confirmation/{count}", lambda: {"number": earlier, "params": best}
+        )
+        recommended, baseline = self._confirm(choice["number"], choice["params"])
+
+        verdict = recommended.pop("verdict")
+        recommended["varied_enough"] = (
+            recommended["variety"] >= insights.AS_VARIED * baseline["variety"]
+        )
+        if verdict == "better" and constrained and not recommended["varied_enough"]:
+            verdict = "no_difference"
+        arena.observer.stage("Reading the model")
+        return {
+            "sweep": plan.name,
+            "goal": self._settings.goal,
+            "verdict": verdict,
+            "recommended": recommended,
+            "baseline": baseline | {"name": plan.baseline.name, "trial_variety": baseline_variety},
+            "trials": trials,
+            "effects": insights.effects(beliefs, choice["params"]),
+            "front": insights.front(beliefs),
+            "gain_from_doubling": insights.gain_from_doubling(beliefs),
+            "games": sum(match["games"] for match in [*trials, recommended]),
+            "plies": sum(match["plies"] for match in [*trials, recommended]),
+        }
+
+    def _play_wave(
+        self, first: int, proposals: list[Params], count: int, tuner: Tuner
+    ) -> list[Result]:
+        plan, arena, games = self._plan, self._arena, self._settings.games
+        labels = [f"trial-{number}" for number in range(first, first + len(proposals))]
+        pairings = [
+            Pairing(label, plan.candidate(label, params), plan.baseline)
+            for label, params in zip(labels, proposals, strict=True)
+        ]
+        done = first * games + sum(
+            2 * arena.tally(pairing, self._pairs).pairs for pairing in pairings
+        )
+        arena.observer.stage(
+            f"Trials {first + 1}-{first + len(labels)} of {count}", count * games, done
+        )
+        for _ in arena.play(pairings, range(self._pairs)):
+            arena.observer.advance(2)
+        varieties = self._journal.remember(
+            f"variety/{labels[-1]}", lambda: self._varieties([pairing.a for pairing in pairings])
+        )
+        results = []
+        for pairing, params, variety in zip(pairings, proposals, varieties, strict=True):
+            tally = arena.tally(pairing, self._pairs)
+            tuner.tell(Trial(params, tally.evidence, variety))
+            found = {"match": pairing.label, "params": plan.effective(params), "variety": variety}
+            results.append(found | summary(tally))
+        return results
+
+    def _confirm(self, number: int, params: Params) -> tuple[Result, Result]:
+        plan, arena, settings = self._plan, self._arena, self._settings
+        label, pairs = f"confirmation-{number}", settings.confirm_games // 2
+        count = CONFIRM_PROBES_FACTOR * settings.probes
+        for_probes, for_phases, block = itertools.accumulate(
+            [pairs, probes.games_for(count), probes.games_for(settings.probes)]
+        )
+        start = self._pairs + probes.games_for(settings.probes) + number * block
+        if arena.listed and len(arena.listed.lines) < start + pairs:
+            arena.observer.say(
+                "The openings are used up, so the confirmation repeats some, with new seeds."
+            )
+
+        candidate = plan.candidate("recommended", params)
+        pairing = Pairing(label, candidate, plan.baseline, first_opening=start)
+        tally = play_match(arena, pairing, pairs, SprtSettings(), "Confirmation").tally
+
+        arena.observer.stage("Measuring variety on fresh positions")
+        draw = functools.partial(probes.draw_probes, arena, plan.baseline)
+        early = draw(f"{label}/probes", start + for_probes, count, settings.variety_plies)
+        whole = draw(f"{label}/phases", start + for_phases, settings.probes, plan.run.max_plies)
+
+        def profile(player: Player) -> Result:
+            variety = probes.variety(probes.measure(arena, [player], early)[0], early)
+            phases = probes.variety_by_phase(probes.measure(arena, [player], whole)[0], whole)
+            return {
+                "variety": variety.mean,
+                "variety_error": variety.error,
+                "variety_by_phase": {phase: asdict(value) for phase, value in phases.items()},
+                "unique_positions": probes.unique_share(
+                    arena, player, label, settings.variety_plies
+                ),
+            }
+
+        found = {
+            "match": label,
+            "params": plan.effective(params),
+            "verdict": tally.rating().verdict,
+        }
+        return found | summary(tally) | profile(candidate), profile(plan.baseline)
+
+    @functools.cached_property
+    def _probes(self) -> list[Probe]:
+        """Journalled, since other hardware would draw other positions for a resumed sweep."""
+        settings = self._settings
+        rows = self._journal.remember(
+            "probes",
+            lambda: probes.draw_probes(
+                self._arena,
+                self._plan.baseline,
+                "probes",
+                self._pairs,
+                settings.probes,
+                settings.variety_plies,
+            ),
+        )
+        return [Probe(Line(start, tuple(moves)), *rest) for (start, moves), *rest in rows]
+
+    def _varieties(self, players: list[Player]) -> list[float]:
+        measured = probes.measure(self._arena, players, self._probes)
+        return [probes.variety(chances, self._probes).mean for chances in measured]
