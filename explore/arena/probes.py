@@ -14,7 +14,7 @@ from explore.seeds import derive_seed
 
 PROBES_PER_GAME = 8
 # Once a game is decided, every move has much the same value and variety costs nothing.
-UNDECIDED = 0.3  # how far from an even chance a probe may be
+UNDECIDED = 0.45  # how far from an even chance a probe may be: 5% is a usual point to resign
 SELF_PLAY_GAMES = 128
 _PHASES = TemperatureSettings()
 

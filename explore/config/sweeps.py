@@ -37,8 +37,8 @@ class SweepSettings:
     confirm_games: int = setting(512, "Fresh games that give the quoted Elo", 2, MAX_GAMES)
     variety_plies: int = setting(40, "Variety is measured over this many plies", 1, MAX_PLIES)
     probes: int = setting(
-        512,
-        "Positions that measure a trial's variety; the confirmation has 4 times as many",
+        1024,
+        "Positions that measure a trial's variety; the confirmation has twice as many",
         16,
         100_000,
     )

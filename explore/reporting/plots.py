@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from explore.reporting.sentences import value_text
 from explore.search.settings import TemperatureSettings
@@ -133,6 +133,8 @@ def elo_history(history: Sequence[Result]) -> Figure:
     low, high = np.nan_to_num(low, nan=bottom), np.nan_to_num(high, nan=top)
     axes.fill_between(games, low, high, color=MODEL, alpha=0.15, linewidth=0)
     axes.plot(games, elo, color=MODEL, marker="o", markersize=4, markevery=[-1])
+    axes.vlines(games[-1], low[-1], high[-1], color=MODEL)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     _zero_line(axes)
     axes.set(
         xlabel="Games played",

@@ -34,8 +34,9 @@ _COUNTS = (
     "salt seed simulations considered_moves noise plies_left trail_length node_count edge_count"
 )
 _NUMBERS = (
-    "policy_temperature root_temperature c_init c_base c_init_root c_base_root fpu_reduction "
-    "fpu_reduction_root td_lambda epsilon alpha concentration probability gumbel_scale c_visit c_scale"
+    "policy_temperature root_temperature c_init c_base c_init_root c_base_root "
+    "fpu_reduction fpu_reduction_root td_lambda epsilon alpha concentration probability "
+    "gumbel_scale c_visit c_scale"
 )
 # One search's settings and progress.
 SEARCH = np.dtype(
@@ -67,7 +68,7 @@ def add_node(search: Record, nodes: np.ndarray, parent: int, edge: int, key: int
 
 @kernel
 def score_node(node: Record, entry: Record, trail: np.ndarray, last: int, plies_left: int) -> None:
-    """Give a new node, at `trail[last]`, its exact value if the rules fix one, else the network's."""
+    """Give the new node at `trail[last]` its value: by the rules, or else by the network."""
     node.settled = True
     if entry.ends_in != NOT_ENDING:
         node.value = entry.value if entry.ends_in <= plies_left else DRAW

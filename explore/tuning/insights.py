@@ -21,6 +21,8 @@ def effects(beliefs: Beliefs, best: Params) -> dict[str, dict[str, Any]]:
     found = {}
     for key, parameter in beliefs.space.parameters.items():
         grid = {best[key], *map(parameter.value_at, np.linspace(0, 1, CURVE_POINTS).tolist())}
+        if len(grid) == 1:
+            continue  # set for every trial, not varied
         values = sorted(grid, key=parameter.unit_of)
         points = beliefs.space.points_of([best | {key: value} for value in values])
         scores, deviations = beliefs.score.marginal(points)

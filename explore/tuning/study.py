@@ -25,7 +25,7 @@ VARIETY_TOLERANCE = 0.99
 
 
 class Tuner:
-    """Wave n depends only on the waves before it, however often the sweep was stopped or extended."""
+    """A wave depends only on those before it, however the sweep was stopped or extended."""
 
     def __init__(self, space: Space, least_variety: float | None, seed: int) -> None:
         self._sampler = WaveSampler(space, least_variety, seed)

@@ -19,12 +19,12 @@ from explore.tuning.beliefs import Trial
 from explore.tuning.space import Params, Space
 from explore.tuning.study import WAVE, Tuner
 
-CONFIRM_PROBES_FACTOR = 4
+CONFIRM_PROBES_FACTOR = 2
 Result = dict[str, Any]
 
 
 class Sweep:
-    """Openings are numbered: the trials', the trials' probes', then a block for each confirmation."""
+    """Openings go in order to the trials, to their probes, then to each confirmation."""
 
     def __init__(self, plan: SweepPlan, arena: Arena, on_trial: Callable[[Result], None]) -> None:
         self._plan, self._arena, self._on_trial = plan, arena, on_trial

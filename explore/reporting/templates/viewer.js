@@ -12,6 +12,17 @@ function element(tag, className, text) {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
+// Without a Japanese font, every kanji is drawn as the same empty box.
+function kanjiShow() {
+  const [first, second] = [KANJI.P, KANJI.K].map((kanji) => {
+    const canvas = document.createElement("canvas");
+    canvas.getContext("2d").fillText(kanji, 0, 20);
+    return canvas.toDataURL();
+  });
+  return first !== second;
+}
+
+const label = (piece) => (byId("letters").checked ? piece.toUpperCase() : KANJI[piece.toUpperCase()]);
 const isWhite = (piece) => piece !== piece.toUpperCase();
 const squareOf = (text) => RANKS.indexOf(text[1]) * 9 + 9 - Number(text[0]);
 
@@ -82,7 +93,8 @@ function drawValues() {
 function drawPosition({ board, hands }, moved) {
   const cells = [..."987654321 "].map((file) => element("div", "", file));
   board.forEach((piece, square) => {
-    const cell = element("div", "square", KANJI[piece.toUpperCase()] || "");
+    const cell = element("div", "square", "");
+    if (piece) cell.append(element("span", "piece", label(piece)));
     cell.dataset.piece = piece;
     cell.classList.toggle("white", isWhite(piece));
     cell.classList.toggle("promoted", piece[0] === "+");
@@ -93,7 +105,7 @@ function drawPosition({ board, hands }, moved) {
   byId("board").replaceChildren(...cells);
   for (const [side, sign, pieces] of [["black", "▲", "RBGSNLP"], ["white", "△", "rbgsnlp"]]) {
     const held = [...pieces].filter((piece) => hands[piece])
-      .map((piece) => KANJI[piece.toUpperCase()] + (hands[piece] > 1 ? hands[piece] : ""));
+      .map((piece) => label(piece) + (hands[piece] > 1 ? hands[piece] : ""));
     byId(`${side}-hand`).textContent = `${sign} ${game.names[side]}: ${held.join(" ") || "no pieces in hand"}`;
   }
 }
@@ -136,4 +148,6 @@ byId("values").onclick = (event) => {
 byId("game").oninput = ({ target }) => {
   if (data.games[target.valueAsNumber - 1]) loadGame(target.valueAsNumber - 1);
 };
+byId("letters").checked = !kanjiShow();
+byId("letters").onchange = () => show(ply);
 loadGame(0);

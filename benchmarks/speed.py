@@ -1,0 +1,127 @@
+"""Speed of play against the bare network, scaling to two workers, memory and start-up time.
+
+The speed ratio is moves a second × simulations ÷ the bare rate: the positions a second that
+onnxruntime gets from the network alone, in fp32, on one thread, at its best batch size.
+KEY=VALUE arguments go to every match, as in `all.network=model.onnx`.
+"""
+
+import argparse
+import contextlib
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import psutil
+
+from explore.arena.arena import Arena, Pairing
+from explore.arena.match import play_match
+from explore.arena.observer import Observer
+from explore.config.matches import plan_match
+
+
+def bare_rate(path):
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    rates = []
+    for batch in (8, 16, 32, 64, 128):
+        feed = {x.name: np.zeros((batch, *x.shape[1:]), np.float32) for x in session.get_inputs()}
+        session.run(None, feed)
+        start, calls = time.perf_counter(), 0
+        while (elapsed := time.perf_counter() - start) < 1:
+            session.run(None, feed)
+            calls += 1
+        rates.append(calls * batch / elapsed)
+    return max(rates)
+
+
+def play(*words):
+    """`explore match greedy alphazero`, timed as its `play_seconds` is, without MLflow."""
+    plan = plan_match("greedy", "alphazero", words)
+    pairs = plan.match.games // 2
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        arena = Arena(plan.run, [plan.a, plan.b], plan.openings, pairs, Observer())
+        with contextlib.closing(arena):
+            arena.prepare()
+            journal = arena.open_journal("match", {}, fresh=True)
+            standing = play_match(
+                arena, Pairing("match", plan.a, plan.b), pairs, plan.match.sprt, ""
+            )
+            moves, simulations = standing.tally.plies, plan.a.search.simulations
+            return {
+                "precision": arena.pool.precision,
+                "moves": moves / journal.seconds,
+                "simulations": moves * simulations / journal.seconds,
+                "evaluations": arena.pool.evaluations / journal.seconds,
+                "memory": max(child.memory_info().rss for child in psutil.Process().children()),
+            }
+
+
+@contextlib.contextmanager
+def held_to(cores):
+    process = psutil.Process()
+    allowed = process.cpu_affinity()
+    process.cpu_affinity(allowed[:cores])  # workers inherit it
+    try:
+        yield
+    finally:
+        process.cpu_affinity(allowed)
+
+
+def command_seconds(*words):
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-m", "explore", *words], cwd=folder, capture_output=True, check=True
+        )
+        return time.perf_counter() - start
+
+
+def show(label, run, bare):
+    print(
+        f"{label:38} {run['precision']}  {run['moves']:7.0f} moves/s  "
+        f"ratio {run['simulations'] / bare:5.2f}  "
+        f"{run['evaluations'] / run['simulations']:.2f} evaluations a simulation  "
+        f"{run['memory'] / 1e9:.2f} GB a worker",
+        flush=True,
+    )
+
+
+def on_cpu(words):
+    words = ["device=cpu", "games=256", *words]
+    with held_to(1):
+        bare = bare_rate(plan_match("greedy", "alphazero", words).a.network.path)
+        print(f"Bare rate: {bare:.0f} positions/s")
+        show("256 games, 32 simulations", one := play(*words), bare)
+        show("256 games, 32 simulations", play(*words, "precision=fp32"), bare)
+        show("256 games, 8 simulations", play(*words, "all.search.simulations=8"), bare)
+        show(
+            "32 games, 400 simulations",
+            play(*words, "games=32", "all.search.simulations=400"),
+            bare,
+        )
+    with held_to(2):
+        show("256 games, 32 simulations, 2 workers", two := play(*words), bare)
+        print(f"Two workers against one: {two['moves'] / one['moves']:.2f}×")
+        print(f"explore --help: {command_seconds('--help'):.2f} s")
+        seconds = command_seconds("match", "greedy", "alphazero", "games=2", "device=cpu")
+        print(f"A 2-game match in an empty folder: {seconds:.1f} s")
+
+
+def on_gpu(words):
+    for simulations, games in ((32, 4096), (400, 1024)):
+        run = play("device=cuda", f"games={games}", f"all.search.simulations={simulations}", *words)
+        rates = (f"{run[name]:.0f} {name}/s" for name in ("moves", "simulations", "evaluations"))
+        print(f"{games} games, {simulations} simulations, {run['precision']}:", *rates, flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gpu", action="store_true", help="measure the GPUs instead")
+    parser.add_argument("words", nargs="*", metavar="KEY=VALUE")
+    arguments = parser.parse_args()
+    (on_gpu if arguments.gpu else on_cpu)(arguments.words)

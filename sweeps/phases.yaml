@@ -1,0 +1,12 @@
+description: Move temperature in the opening, the middle game and the endgame
+baseline: alphazero
+goal: tradeoff
+trials: 56
+games: 64
+confirm_games: 512
+variety_plies: 10000  # whole games
+params:
+  temperature.schedule: phases
+  temperature.opening: interval(0.0, 2.0)
+  temperature.middlegame: interval(0.0, 2.0)
+  temperature.endgame: interval(0.0, 2.0)
