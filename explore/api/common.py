@@ -31,11 +31,11 @@ def warn_of_copies(arena: Arena, pairings: Sequence[Pairing], pairs: int) -> Non
         return
     count = len(arena.listed.lines)
     if arena.listed.duplicates:
-        arena.observer.say(f"Openings: {count} distinct, {arena.listed.duplicates} duplicates.")
+        arena.observer.say(f"Openings: {count} distinct, {arena.listed.duplicates} repeated.")
     if count < pairs and any(pairing.deterministic for pairing in pairings):
         arena.observer.say(
-            f"Both players are deterministic, so only {count} of the {pairs} pairs can be distinct: "
-            "the rest repeat them and add no evidence. Use openings=sampled, or a longer list."
+            f"Both players are deterministic, so only {count} of the {pairs} pairs can be "
+            "distinct: the rest repeat them and add no evidence. Use openings=sampled."
         )
 
 

@@ -73,8 +73,7 @@ def _completed(plan: SweepPlan, found: Result, folder: Path) -> Result:
     baseline = effective_settings(plan.baseline)
     return found | {
         "recommended": found["recommended"] | {"file": str(folder / "recommended.yaml")},
-        "baseline": found["baseline"]
-        | {"params": {key: baseline[key] for key in plan.parameters if key in baseline}},
+        "baseline": found["baseline"] | plan.described(plan.baseline),
         "network": baseline["network"],
         "simulations": baseline.get("search.simulations"),
         "variety_plies": min(plan.sweep.variety_plies, plan.run.max_plies),

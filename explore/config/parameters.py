@@ -1,6 +1,7 @@
 """A swept key's values: read from Hydra's sweep grammar, and laid along the unit interval."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,7 +82,8 @@ def parse_parameter(entry: Entry) -> Parameter:
             return _choice(key, [item.text for item in entry.items])
         if len(entry.text) > MAX_TEXT:
             raise ValueError(f"it is over {MAX_TEXT} characters long.")
-        sweep = OverridesParser.create().parse_override(f"key={entry.text}").value()
+        text = re.sub(r"\bnull\b", "off", entry.text)  # Hydra's choice() refuses null
+        sweep = OverridesParser.create().parse_override(f"key={text}").value()
         if isinstance(sweep, IntervalSweep | RangeSweep):
             return _scale(key, sweep)
         values = sweep.list if isinstance(sweep, ChoiceSweep) else sweep

@@ -83,9 +83,12 @@ def with_distinct_names(a: Player, b: Player, typed: tuple[str, str]) -> tuple[P
 
 def effective_settings(player: Player) -> dict[str, Any]:
     """By dotted key, everything that the player reads."""
-    settings = {
-        key: value for key, value in schema.values_of(player).items() if not ignored(key, player)
-    }
+    settings = {}
+    for key, value in schema.values_of(player).items():
+        cause = ignored(key, player)
+        # Even with τ at 0 throughout, the schedule says which other keys belong here.
+        if not cause or (cause.switches and key == "temperature.schedule"):
+            settings[key] = value
     return {"name": player.name, "network": player.network.name} | settings
 
 

@@ -64,10 +64,13 @@ class SweepPlan:
     def candidate(self, name: str, params: Mapping[str, Any]) -> Player:
         return replace(self.source.variant(params), name=name)
 
-    def effective(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """Without the keys that mean nothing beside the others."""
-        player = self.source.variant(params)
-        return {key: value for key, value in params.items() if not ignored(key, player)}
+    def described(self, player: Player) -> dict[str, Any]:
+        """Its values for the swept keys, and which of them mean nothing beside the others."""
+        values = schema.values_of(player)
+        return {
+            "params": {key: values[key] for key in self.parameters},
+            "unused": [key for key in self.parameters if ignored(key, player)],
+        }
 
     def samples(self) -> list[Player]:
         """Players from all over the space, its two extremes included."""

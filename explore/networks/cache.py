@@ -38,10 +38,11 @@ class Cache(NamedTuple):
 
 
 def make_cache(size_bytes: int = DEFAULT_BYTES) -> Cache:
-    buckets = 1 << max(2, (size_bytes // 2048).bit_length())
+    """It must hold a few batches, or searches would wait forever for answers that are gone."""
+    buckets = 1 << (size_bytes // 2048).bit_length()
     entries = np.zeros(buckets * WAYS, ENTRY)
     links = np.zeros(buckets * WAYS * 2, LINK)
-    moves = max(2 * MAX_MOVES, (size_bytes - entries.nbytes - links.nbytes) // SCORED_MOVE.itemsize)
+    moves = (size_bytes - entries.nbytes - links.nbytes) // SCORED_MOVE.itemsize
     # Starting a lap ahead makes the zeroed entries count as overwritten.
     return Cache(entries, np.zeros(moves + MAX_MOVES, SCORED_MOVE), links, np.array([moves + 1]))
 

@@ -53,9 +53,9 @@ class Convolution:
         # The fused operators that torch.compile emits. It needs a C++ compiler; they don't.
         convolve = torch.ops.mkldnn._convolution_pointwise
         operands = (self._packed, self._bias, *self._geometry)
-        activation = "relu" if self._relu else "none"
+        activation = "relu" if self._relu else None
         if residual is None:
-            return convolve(x, *operands, activation, [], "")
+            return convolve(x, *operands, activation or "none", [], "")
         return convolve.binary(x, residual, *operands, "add", None, activation, [], "")
 
 

@@ -105,6 +105,6 @@ class OnnxNetwork:
             inputs = [step.inputs[0], step.residual] if step.residual else step.inputs[:1]
             return Convolution(*weights, **step.attributes), inputs
         if step.operator == "Sigmoid" and step.outputs == ["output_value"]:
-            # bf16 has only 128 steps between a chance of 0.5 and 1.
-            return lambda logit: logit.float().sigmoid(), step.inputs
+            # bf16 has only 128 steps between 0.5 and 1, and fp32's last bit varies with the batch.
+            return lambda logit: logit.double().sigmoid(), step.inputs
         return functools.partial(OPERATORS[step.operator], **step.attributes), step.inputs

@@ -114,12 +114,11 @@ def parameter_rows(result: Result) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [
         ("Setting", "Baseline", "Best found", "As good", "Moves Elo by", "Variety by")
     ]
-    before, after = result["baseline"]["params"], result["recommended"]["params"]
     for key, effect in sorted(result["effects"].items(), key=lambda item: -item[1]["elo_span"]):
         as_good = (", " if effect["scale"] == "choice" else " to ").join(
             dict.fromkeys(map(value_text, effect["as_good"]))
         )
-        values = (_swept_value(params, key) for params in (before, after))
+        values = (_swept_value(result[side], key) for side in ("baseline", "recommended"))
         rows.append(
             (key, *values, as_good, f"{effect['elo_span']:.0f}", f"{effect['variety_span']:.2f}")
         )
@@ -137,10 +136,10 @@ def setting_rows(result: Result, points: list[Result]) -> list[tuple[str, ...]]:
     keys = list(result["effects"])
     rows = [(*keys, "Variety", "Elo")]
     for point in points:
-        values = (_swept_value(point["params"], key) for key in keys)
+        values = (_swept_value(point, key) for key in keys)
         rows.append((*values, f"{point['variety']:.2f}", elo_with_interval(point)))
     return rows
 
 
-def _swept_value(params: Result, key: str) -> str:
-    return value_text(params[key]) if key in params else "unused"
+def _swept_value(point: Result, key: str) -> str:
+    return "unused" if key in point.get("unused", ()) else value_text(point["params"][key])

@@ -11,7 +11,7 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.optimize import minimize
 
 # Log-normal priors, as median and spread. Observations are scores or varieties, from 0 to 1.
-LENGTH_SCALE = (0.6, 0.6)
+LENGTH_SCALE = (0.7, 0.6)
 AMPLITUDE = (0.1, 1.0)
 EXTRA_NOISE = (0.005, 0.7)
 MEAN_VARIANCE = 0.3**2
@@ -41,13 +41,13 @@ class Surrogate:
         self._points, self._noise, self._unordered = points, noise, unordered
         self._centre = float(values.mean())
         self._values = values - self._centre
-        self._gaps = self._squared_gaps(points, points)
+        self._gaps = self._gaps_between(points, points)
         priors = [LENGTH_SCALE] * points.shape[1] + [AMPLITUDE, AMPLITUDE, EXTRA_NOISE]
         self._medians, self._spreads = np.array(priors).T
         self._fits = self._sample_fits(rng)
 
     def mean(self, points: np.ndarray) -> np.ndarray:
-        gaps = self._squared_gaps(points, self._points)
+        gaps = self._gaps_between(points, self._points)
         means = [_kernel(gaps, fit.hyperparameters) @ fit.weights for fit in self._fits]
         return self._centre + np.mean(means, axis=0)
 
@@ -62,14 +62,14 @@ class Surrogate:
     def joint(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean at each point, and the covariance of every two."""
         means, explained = self._condition(points)
-        gaps = self._squared_gaps(points, points)
+        gaps = self._gaps_between(points, points)
         prior = sum(_kernel(gaps, fit.hyperparameters) for fit in self._fits) / len(self._fits)
         spread = means - means.mean(axis=0)
         return means.mean(axis=0), prior - explained.T @ explained + spread.T @ spread / len(means)
 
     def _condition(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each fit's means, and a matrix E such that the data remove EᵀE from the covariance."""
-        gaps = self._squared_gaps(self._points, points)
+        gaps = self._gaps_between(self._points, points)
         means, explained = [], []
         for fit in self._fits:
             cross = _kernel(gaps, fit.hyperparameters)
@@ -77,9 +77,9 @@ class Surrogate:
             explained.append(solve_triangular(fit.cholesky, cross, lower=True, check_finite=False))
         return np.array(means), np.concatenate(explained) / np.sqrt(len(self._fits))
 
-    def _squared_gaps(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        gaps = (first.T[:, :, None] - second.T[:, None, :]) ** 2
-        gaps[self._unordered] = 0.25 * (
+    def _gaps_between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        gaps = np.abs(first.T[:, :, None] - second.T[:, None, :])
+        gaps[self._unordered] = 0.5 * (
             gaps[self._unordered] > 0
         )  # categories are equally far apart
         return gaps
@@ -120,7 +120,8 @@ class Surrogate:
         return fits[STEPS_PER_SAMPLE - 1 :: STEPS_PER_SAMPLE]
 
 
-def _kernel(squared_gaps: np.ndarray, hyperparameters: np.ndarray) -> np.ndarray:
+def _kernel(gaps: np.ndarray, hyperparameters: np.ndarray) -> np.ndarray:
     lengths, (separate, together) = hyperparameters[:-3], hyperparameters[-3:-1]
-    factors = np.exp(squared_gaps * (-0.5 / lengths**2)[:, None, None])
+    scaled = gaps * (np.sqrt(5) / lengths)[:, None, None]
+    factors = (1 + scaled * (1 + scaled / 3)) * np.exp(-scaled)  # Matérn 5/2, which allows cliffs
     return MEAN_VARIANCE + separate**2 * factors.mean(axis=0) + together**2 * factors.prod(axis=0)

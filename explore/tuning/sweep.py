@@ -102,7 +102,7 @@ class Sweep:
         for pairing, params, variety in zip(pairings, proposals, varieties, strict=True):
             tally = arena.tally(pairing, self._pairs)
             tuner.tell(Trial(params, tally.evidence, variety))
-            found = {"match": pairing.label, "params": plan.effective(params), "variety": variety}
+            found = {"match": pairing.label, **plan.described(pairing.a), "variety": variety}
             results.append(found | summary(tally))
         return results
 
@@ -142,7 +142,7 @@ class Sweep:
 
         found = {
             "match": label,
-            "params": plan.effective(params),
+            **plan.described(candidate),
             "verdict": tally.rating().verdict,
         }
         return found | summary(tally) | profile(candidate), profile(plan.baseline)

@@ -1,0 +1,107 @@
+import functools
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from explore.arena.jobs import GameJob
+from explore.arena.lockstep import Lockstep
+from explore.games.protocol import Line
+from explore.games.registry import GAMES
+from explore.networks.cache import make_cache
+from explore.networks.evaluator import make_evaluator
+from explore.networks.files import NetworkFile
+from explore.networks.loading import load_network
+from explore.reporting.store import import_mlflow, local_uri
+from explore.search.player import Player
+from explore.search.searcher import Question, Searcher, Thinker
+from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the outside reference data")
+
+SHOGI = GAMES["shogi"]
+START = Line(SHOGI.start)
+NETWORK = NetworkFile.find("default")
+EXPLORE = [sys.executable, "-m", "explore"]
+QUICK = ("all.search.simulations=4", "precision=fp32", "device=cpu")
+
+
+def player(noise=None, temperature=None, **search):
+    return Player(
+        "test",
+        NETWORK,
+        SearchSettings(**search),
+        NoiseSettings(**noise or {}),
+        TemperatureSettings(**temperature or {}),
+    )
+
+
+@functools.cache
+def network(file=NETWORK, device="cpu", precision="fp32"):
+    return load_network(file, SHOGI, device, precision)
+
+
+def searcher(cache_bytes=32 << 20, lanes=1, width=16, device="cpu", precision="fp32"):
+    def evaluator(file, rows):
+        return make_evaluator(network(file, device, precision), rows)
+
+    return Searcher(SHOGI, evaluator, make_cache(cache_bytes), lanes, width)
+
+
+def search(line, who, seed=0, plies_left=320, ply=0, exhaustive=True, using=None):
+    using = using or searcher(1 << 20, width=1)
+    using.ask(0, Question(SHOGI.position(line), Thinker(who), ply, plies_left, seed, exhaustive))
+    while not (finished := using.step()):
+        pass
+    return finished[0][1]
+
+
+def run_jobs(jobs, using=None):
+    lockstep, results = Lockstep(SHOGI, using or searcher()), {}
+    lockstep.submit(list(enumerate(jobs)))
+    while lockstep.busy:
+        results.update(lockstep.step())
+    return [results[index] for index in range(len(jobs))]
+
+
+def random_line(seed, plies):
+    rng, position, moves = random.Random(seed), SHOGI.position(START), []
+    for _ in range(plies):
+        move = rng.choice(list(position.legal_moves()))
+        position.play(move)
+        if position.outcome(1):
+            break
+        moves.append(position.notation(move))
+    return Line(SHOGI.start, tuple(moves))
+
+
+def game_jobs(black, white, count, max_plies=60, **options):
+    return [
+        GameJob(random_line(n, 6), (black, white), n, max_plies, 0, **options) for n in range(count)
+    ]
+
+
+def explore(*words, **options):
+    return subprocess.run(
+        [*EXPLORE, *words], capture_output=True, encoding="utf-8", timeout=300, **options
+    )
+
+
+def records(result):
+    return [json.loads(line) for line in Path(result["records"]).read_text().splitlines()]
+
+
+def mlflow_client():
+    return import_mlflow().MlflowClient(local_uri(Path("mlflow.db")))
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return name
