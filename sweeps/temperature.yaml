@@ -3,8 +3,8 @@ baseline: alphazero
 goal: tradeoff
 trials: 40
 games: 64
-confirm_games: 512
+confirm_games: 1024
 params:
-  temperature.start: tag(log, interval(0.1, 3.0))
+  temperature.start: tag(log, interval(0.2, 10.0))
   temperature.plies: range(2, 42, 2)
   temperature.value_cutoff: tag(log, interval(0.01, 1.0))

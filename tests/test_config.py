@@ -1,10 +1,10 @@
 import shutil
 from pathlib import Path
 
+import hydra
 import pytest
-from helpers import NETWORK, SHARED, SHOGI, needs_shared, write
+from helpers import NETWORK, write
 
-from explore.arena.openings import read_opening_list
 from explore.config.matches import plan_match
 from explore.config.parameters import Choice, Scale
 from explore.config.players import effective_settings, player_yaml
@@ -259,29 +259,7 @@ def test_values_stay_in_range_and_map_back(scale):
     assert len(set(values)) > 30
 
 
-def test_openings_in_every_spelling_are_distinct_by_position():
-    after = "lnsgkgsnl/1r5b1/pppppp1pp/6p2/9/2P4P1/PP1PPPP1P/1B5R1/LNSGKGSNL w - 4"
-    lines = [
-        "# 互角局面",
-        "startpos moves 7g7f 3c3d 2g2f",
-        "",
-        "position startpos moves 2g2f 3c3d 7g7f  # a transposition",
-        f"sfen {after}",
-        after,
-        f"position sfen {after} moves 8c8d",
-    ]
-    Path("list.sfen").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
-    found = read_opening_list(Path("list.sfen"), SHOGI)
-    assert (len(found.lines), found.duplicates) == (2, 3)
-    with pytest.raises(InputError, match=r"bad.sfen:2: move 1 \(7g7e\) is illegal"):
-        read_opening_list(Path(write("bad.sfen", "startpos\nstartpos moves 7g7e")), SHOGI)
-
-
-@needs_shared
-def test_published_opening_lists():
-    folder = SHARED / "data/openings"
-    for pattern, count in (("floodgate2021*", 1132), ("floodgate互*", 593), ("yaneuraou*", 10_831)):
-        assert len(read_opening_list(next(folder.glob(pattern)), SHOGI).lines) == count
-    assert read_opening_list(folder / "apery_benchmark.sfen", SHOGI).lines
-    with pytest.raises(InputError, match="no openings"):
-        read_opening_list(folder / "empty_real_list.sfen", SHOGI)
+def test_a_callers_own_hydra_is_left_as_it_was():
+    with hydra.initialize(config_path=None, version_base="1.3"):
+        assert load("defaults: [alphazero]").noise.active
+        assert hydra.compose(overrides=["+x=1"]) == {"x": 1}

@@ -187,9 +187,9 @@ def test_resignation_is_checked_in_games_played_out():
     [
         (["match", "missing.yaml", "greedy"], "missing.yaml"),
         (["match", "greedy", "greedy", "a.noise.epsilon=25"], "0 to 1"),
-        (["match", "greedy", "greedy", "a.network=text.onnx"], "text.onnx is not a dlshogi-format"),
+        (["match", "greedy", "greedy", "a.network=text.onnx"], "text.onnx cannot be loaded"),
         (["sweep", "temprature"], "Did you mean temperature"),
-        (["sweep", "temperature", "all.network=text.onnx"], "text.onnx is not a dlshogi-format"),
+        (["sweep", "temperature", "all.network=text.onnx"], "text.onnx cannot be loaded"),
         (["ui"], "there is no mlflow.db"),
         pytest.param(
             ["match", "greedy", "greedy", "device=cuda"],

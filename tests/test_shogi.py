@@ -164,8 +164,6 @@ BOARD = "lnsgkgsnl/1r5b1/ppppppppp/9/9/9/PPPPPPPPP/1B5R1/LNSGKGSNL"
         ("4k4/9/9/9/4R4/9/9/9/4K4 b - 1", "in check"),
         ("4k4/4K4/9/9/9/9/9/9/9 b - 1", "in check"),
         ("4k4/9/9/9/9/9/9/9/4K4 b K 1", "hands"),
-        ("4k4/4G4/4P4/9/9/9/9/9/4K4 w - 1", "already over"),
-        ("startpos moves " + " ".join(SHUFFLE * 3), "already over"),
         ("hello", "a SFEN has"),
     ],
 )

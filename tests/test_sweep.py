@@ -46,7 +46,10 @@ def test_a_sweep_from_the_command_line_to_mlflow():
             "FINISHED",
             result["run_id"],
         )
-        assert [file.path for file in client.list_artifacts(run.info.run_id)] == ["games.jsonl"]
+        assert [file.path for file in client.list_artifacts(run.info.run_id)] == [
+            "games.csa",
+            "games.jsonl",
+        ]
     trial = result["trials"][3]
     assert runs["trial-3"].data.metrics["temperature.start"] == trial["params"]["temperature.start"]
 

@@ -1,6 +1,7 @@
 """The steps that every command that plays has in common."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from explore.arena.arena import Arena, Pairing
@@ -16,6 +17,21 @@ METRICS = (
     *("elo", "elo_low", "elo_high", "los", "llr", "variety", "unique_positions"),
     *("games", "wins", "draws", "losses", "distinct_pairs", "plies", "play_seconds"),
 )
+
+
+def words(*overrides: str | Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """KEY=VALUE words as they are, and dicts, nested or with dotted keys, as such words."""
+    for override in overrides:
+        if isinstance(override, str):
+            yield override
+            continue
+        for key, value in override.items():
+            if isinstance(value, Mapping):
+                yield from words(value, prefix=f"{prefix}{key}.")
+            elif value is None or isinstance(value, list | tuple):
+                yield f"{prefix}{key}={json.dumps(value, ensure_ascii=False, default=str)}"
+            else:
+                yield f"{prefix}{key}={value}"
 
 
 def prepare(arena: Arena, dry_run: bool) -> None:
@@ -58,7 +74,11 @@ def run_params(arena: Arena, settings: Result, **players: Player) -> Result:
         "workers": pool.workers,
     }
     for side, player in players.items():
-        params[side] = effective_settings(player) | {"network_sha256": player.network.sha256}
+        params[side] = effective_settings(player) | (
+            {"engine_sha256": player.engine.sha256}
+            if player.is_engine
+            else {"network_sha256": player.network.sha256}
+        )
     return params
 
 

@@ -1,7 +1,10 @@
 """`explore match`."""
 
 import contextlib
+import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from explore.api import common
 from explore.api.common import Result
@@ -16,15 +19,17 @@ from explore.reporting.tracker import Tracker
 
 
 def match(
-    a: str,
-    b: str,
-    *overrides: str,
+    a: str | os.PathLike[str],
+    b: str | os.PathLike[str],
+    *overrides: str | Mapping[str, Any],
     fresh: bool = False,
     dry_run: bool = False,
     observer: Observer | None = None,
+    **keys: Any,
 ) -> Result:
-    """Play `a` against `b`, each a preset or a file. `overrides` are KEY=VALUE words."""
-    plan, observer = plan_match(a, b, overrides), observer or Observer()
+    """Play `a` against `b`, each a preset or a file. Keys come as words, dicts or keywords."""
+    plan = plan_match(os.fspath(a), os.fspath(b), list(common.words(*overrides, keys)))
+    observer = observer or Observer()
     pairing = Pairing("match", plan.a, plan.b)
     arena = Arena(plan.run, [plan.a, plan.b], plan.openings, plan.match.games // 2, observer)
     with contextlib.closing(arena):
@@ -87,7 +92,7 @@ def _report(
     page = pages.match_page(result, history, journal.games(pairing.label, pairs))
     written = [
         files.write_text(Path(result["report"]), [page]),
-        files.write_records(Path(result["records"]), journal.games(pairing.label, pairs)),
+        *files.write_games(journal.folder, lambda: journal.games(pairing.label, pairs)),
         files.write_json(journal.folder / "settings.json", params),
         files.write_json(journal.folder / "result.json", result),
     ]

@@ -2,9 +2,12 @@
 
 import contextlib
 import functools
+import os
 import tempfile
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from explore.api import common
 from explore.api.common import Result
@@ -13,19 +16,21 @@ from explore.arena.observer import Observer
 from explore.config import schema
 from explore.config.players import effective_settings, player_yaml
 from explore.config.sweeps import SweepPlan, plan_sweep
-from explore.reporting import files
+from explore.reporting import files, sentences
 from explore.reporting.tracker import Tracker
 
 
 def sweep(
-    name: str,
-    *overrides: str,
+    name: str | os.PathLike[str],
+    *overrides: str | Mapping[str, Any],
     fresh: bool = False,
     dry_run: bool = False,
     observer: Observer | None = None,
+    **keys: Any,
 ) -> Result:
-    """Run a shipped sweep, or one from a file. `overrides` are KEY=VALUE words."""
-    plan, observer = plan_sweep(name, overrides), observer or Observer()
+    """Run a shipped sweep, or one from a file. Settings are KEY=VALUE words, dicts or keywords."""
+    plan = plan_sweep(os.fspath(name), list(common.words(*overrides, keys)))
+    observer = observer or Observer()
     settings, samples = plan.sweep, plan.samples()
     most_pairs = max(settings.trials * settings.games, settings.confirm_games) // 2
     arena = Arena(plan.run, [*samples, plan.baseline], plan.openings, most_pairs, observer)
@@ -70,12 +75,10 @@ def _subject(plan: SweepPlan) -> Result:
 
 def _completed(plan: SweepPlan, found: Result, folder: Path) -> Result:
     """With the paths, which are not journalled because a folder may move."""
-    baseline = effective_settings(plan.baseline)
     return found | {
         "recommended": found["recommended"] | {"file": str(folder / "recommended.yaml")},
         "baseline": found["baseline"] | plan.described(plan.baseline),
-        "network": baseline["network"],
-        "simulations": baseline.get("search.simulations"),
+        "conditions": sentences.conditions(effective_settings(plan.baseline)),
         "variety_plies": min(plan.sweep.variety_plies, plan.run.max_plies),
     }
 
@@ -88,16 +91,17 @@ def _write_files(plan: SweepPlan, arena: Arena, result: Result, params: Result) 
     player_file, front = player_yaml(player), plots.front(result)
     front.savefig(picture := journal.folder / "elo_against_variety.png", dpi=130)
     page = pages.sweep_page(result, front, player, plan.baseline, player_file)
-    records = (
-        {"match": match["match"]} | record
-        for match in [*result["trials"], found]
-        for record in journal.games(match["match"], match["games"] // 2)
-    )
+
+    def records() -> Iterator[Result]:
+        for match in [*result["trials"], found]:
+            for record in journal.games(match["match"], match["games"] // 2):
+                yield {"match": match["match"]} | record
+
     return [
         picture,
         files.write_text(Path(result["report"]), [page]),
         files.write_text(Path(found["file"]), [player_file]),
-        files.write_records(Path(result["records"]), records),
+        *files.write_games(journal.folder, records),
         files.write_json(journal.folder / "settings.json", params),
         files.write_json(journal.folder / "result.json", result),
     ]
@@ -111,12 +115,12 @@ def _publish_match(plan: SweepPlan, arena: Arena, tracker: Tracker, match: Resul
     # MLflow can plot and filter by numbers only if they are metrics.
     metrics = common.metrics_of(match) | match["params"]
     with tempfile.TemporaryDirectory() as folder:
-        records = arena.journal.games(label, match["games"] // 2)
+        records = functools.partial(arena.journal.games, label, match["games"] // 2)
         tracker.publish_child(
             label,
             params | match["params"] | {"games": match["games"]},
             metrics,
-            lambda: [files.write_records(Path(folder) / "games.jsonl", records)],
+            lambda: files.write_games(Path(folder), records),
         )
 
 

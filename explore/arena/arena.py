@@ -14,6 +14,7 @@ from explore.arena.openings import ListedOpenings, OpeningList, SampledOpenings
 from explore.arena.pool import Pool
 from explore.arena.records import Record, make_record, pair_result
 from explore.arena.settings import RunSettings
+from explore.games.protocol import BLACK, Outcome
 from explore.games.registry import GAMES
 from explore.rating.tally import PairResult, Tally
 from explore.search.player import Player
@@ -53,6 +54,7 @@ class Arena:
         self.settings, self.listed, self.observer = settings, listed, observer
         self.game = GAMES[settings.game]
         self._players = players
+        self._forfeits: set[tuple[str, str]] = set()
         self.pool = Pool(settings, most_workers=pairs_at_once)
         self.openings = (
             ListedOpenings(listed.lines, settings.seed)
@@ -66,8 +68,13 @@ class Arena:
             self.journal.close()
 
     def prepare(self) -> None:
-        networks = list(dict.fromkeys(player.network for player in self._players))
-        self.pool.prepare(networks, max(player.search.simulations for player in self._players))
+        self.pool.prepare(list(dict.fromkeys(self._players)))
+        if (self.settings.workers or 0) > self.pool.workers and any(
+            p.engine.timed for p in self._players
+        ):
+            self.observer.say(
+                f"Using {self.pool.workers} workers, so that timed engines have their cores."
+            )
 
     def open_journal(self, kind: str, subject: dict[str, Any], fresh: bool) -> Journal:
         """The same settings and `subject` always lead to the same folder."""
@@ -93,6 +100,8 @@ class Arena:
         for index, played in self.pool.run(jobs):
             pairing, pair = missing[index // 2]
             halves[index] = make_record(pair, "ab"[index % 2], jobs[index], played)
+            if played.outcome.detail:
+                self._warn_of_forfeit(jobs[index], played.outcome)
             if index ^ 1 in halves:
                 games = [halves.pop(index & ~1), halves.pop(index | 1)]
                 self.journal.add_pair(pairing.label, pair, games)
@@ -105,6 +114,12 @@ class Arena:
             if result := self.journal.result(pairing.label, pair):
                 tally.add(result)
         return tally
+
+    def _warn_of_forfeit(self, job: GameJob, outcome: Outcome) -> None:
+        loser = job.players[outcome.winner == BLACK].name
+        if (loser, outcome.reason) not in self._forfeits:  # the result counts the rest
+            self._forfeits.add((loser, outcome.reason))
+            self.observer.say(f"{loser} forfeits a game: {outcome.detail}")
 
     def _jobs(self, pairing: Pairing, pair: int) -> Iterator[GameJob]:
         settings, opening = self.settings, pairing.first_opening + pair

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
-from explore.networks.files import NetworkFile
+from explore.search.player import Player
 
 
 class HardwareQuery(NamedTuple):
@@ -16,13 +16,17 @@ class HardwareQuery(NamedTuple):
 
 
 class Setup(NamedTuple):
-    """Answered by the number of jobs that the worker can play at once."""
+    """Answered by Ready."""
 
     game: str
     device: str
     precision: str
-    networks: tuple[NetworkFile, ...]
-    simulations: int  # the most that any player uses
+    players: tuple[Player, ...]  # all that it will meet, or a sample that has their extremes
+
+
+class Ready(NamedTuple):
+    slots: int  # jobs that it can play at once
+    engine_threads: int  # the most that an engine uses
 
 
 class Finished(NamedTuple):

@@ -21,11 +21,15 @@ class GameJob:
     play_out: bool = False  # search as if resigning, but play on
     stop_after: int = MAX_PLIES  # unlike `max_plies`, a limit that the players do not see coming
 
+    @property
+    def has_engine(self) -> bool:
+        return any(player.is_engine for player in self.players)
+
 
 class PlayedGame(NamedTuple):
     outcome: Outcome
     moves: list[str]
-    values: list[float]  # the mover's chance of winning
+    values: list[float | None]  # the mover's chance of winning, unless an engine gave no score
     visits: list[int]  # of the move played
     top: list[bool]
     first_to_give_up: int | None  # the side whose value first fell below `resign_below`
@@ -41,6 +45,10 @@ class ProbeJob:
     seed: int
     max_plies: int
     affinity: int
+
+    @property
+    def has_engine(self) -> bool:
+        return self.player.is_engine
 
 
 Job = GameJob | ProbeJob

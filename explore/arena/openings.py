@@ -1,18 +1,22 @@
 """Numbered openings: a user's list, or an endless supply sampled from a network."""
 
 import random
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from explore.arena.jobs import GameJob, PlayedGame
 from explore.arena.pool import Pool
 from explore.errors import InputError
+from explore.games.hcp import HCP_BYTES, sfen_of_hcp
 from explore.games.protocol import Game, Line
 from explore.networks.files import NetworkFile
 from explore.search.player import Player
 from explore.search.settings import SearchSettings, TemperatureSettings
 from explore.seeds import derive_seed
 
+MAX_LIST_BYTES = 64 << 20
 SAMPLED_PLIES = 12
 ROUND_SIZE = 128
 BALANCE = 0.1  # how far from an even chance a sampled opening may be
@@ -26,21 +30,41 @@ class OpeningList(NamedTuple):
 def read_opening_list(path: Path, game: Game) -> OpeningList:
     if not path.is_file():
         raise InputError(f"there is no opening list {path}. Give `sampled`, `none` or a file.")
+    if path.stat().st_size > MAX_LIST_BYTES:
+        raise InputError(f"{path} is over {MAX_LIST_BYTES >> 20} MB. Use a part of it.")
     distinct: dict[str, Line] = {}
     count = 0
-    # Positions are ASCII, so a comment in another encoding does no harm.
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, text in enumerate(file, 1):
-            if text := text.partition("#")[0].strip():
-                try:
-                    line = game.parse_line(text)
-                except ValueError as error:
-                    raise InputError(f"{path}:{number}: {error}.") from error
-                distinct.setdefault(game.position(line).identity(), line)
-                count += 1
+    for number, item in _items(path):
+        try:
+            line = game.parse_line(sfen_of_hcp(item) if isinstance(item, bytes) else item)
+            position = game.position(line)
+            if outcome := position.outcome(1):
+                raise ValueError(f"the game is already over, by {outcome.reason.replace('_', ' ')}")
+        except ValueError as error:
+            where = f" position {number}" if isinstance(item, bytes) else number
+            raise InputError(f"{path}:{where}: {error}.") from error
+        distinct.setdefault(position.identity(), line)
+        count += 1
     if not distinct:
         raise InputError(f"{path} holds no openings.")
     return OpeningList(tuple(distinct.values()), count - len(distinct))
+
+
+def _items(path: Path) -> Iterator[tuple[int, str | bytes]]:
+    """Numbered records of an hcp file, or else numbered lines without their comments."""
+    if path.suffix.lower() == ".hcp":
+        with path.open("rb") as records:
+            yield from enumerate(iter(lambda: records.read(HCP_BYTES), b""), 1)
+        return
+    # Positions are ASCII, so a comment in another encoding does no harm.
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            if "\0" in line:
+                raise InputError(
+                    f"{path} is not UTF-8 text. Save it as UTF-8, or name it .hcp if it is one."
+                )
+            if text := re.split("#|//", line)[0].strip():
+                yield number, text
 
 
 class ListedOpenings:
@@ -75,7 +99,7 @@ class SampledOpenings:
                 line = Line(self._game.start, tuple(played.moves[:SAMPLED_PLIES]))
                 if (identity := self._game.position(line).identity()) not in self._seen:
                     self._seen.add(identity)
-                    new.append((abs(played.values[SAMPLED_PLIES] - 0.5), line))
+                    new.append((abs((played.values[SAMPLED_PLIES] or 0) - 0.5), line))
         if len(new) < ROUND_SIZE // 4:
             self._temperature *= 1.25  # the policy is so sharp that its lines are running out
         if new:

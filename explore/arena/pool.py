@@ -14,8 +14,9 @@ import joblib
 from explore.arena import channel
 from explore.arena.jobs import Job
 from explore.arena.settings import RunSettings
-from explore.errors import RunError
-from explore.networks.files import NetworkFile
+from explore.errors import InputError, RunError
+from explore.processes import kill_group
+from explore.search.player import Player
 
 WORKERS_PER_GPU = 4
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -38,46 +39,57 @@ class Pool:
 
     @property
     def workers(self) -> int:
-        return len(self._processes)
+        """Those that are given jobs."""
+        return len(self._slots)
 
     @property
     def slots(self) -> int:
         return sum(self._slots)
 
-    def prepare(self, networks: Sequence[NetworkFile], simulations: int) -> None:
-        """Raises InputError if the device is missing or a network cannot play."""
+    def prepare(self, players: Sequence[Player]) -> None:
+        """Raises InputError if the device is missing or a network or an engine cannot play."""
         settings = self._settings
         self._send(0, channel.HardwareQuery(settings.device, settings.precision))
         _, (self.devices, self.precision) = self._receive()
         if self.devices != ["cpu"] and settings.workers is None:
             self._wanted = min(self._wanted, WORKERS_PER_GPU * len(self.devices))
         self._grow(self._wanted)
-        for worker in range(self.workers):
+        for worker in range(len(self._processes)):
             device = self.devices[worker % len(self.devices)]
-            setup = channel.Setup(
-                settings.game, device, self.precision, tuple(networks), simulations
-            )
-            self._send(worker, setup)
-        self._slots = [slots for _, slots in sorted(self._receive() for _ in self._processes)]
+            self._send(worker, channel.Setup(settings.game, device, self.precision, tuple(players)))
+        ready = [answer for _, answer in sorted(self._receive() for _ in self._processes)]
+        if any(player.engine.timed for player in players):
+            # An engine on a clock is weaker when it has to share its cores.
+            threads, cores = max(answer.engine_threads for answer in ready), joblib.cpu_count()
+            if threads > cores:
+                raise InputError(
+                    f"an engine on a clock would run {threads} threads on {cores} cores. "
+                    "Lower its thread count in engine.options."
+                )
+            ready = ready[: cores // threads]
+        self._slots = [answer.slots for answer in ready]
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         """Yield each job's index and result as it ends. A caller that stops early must close."""
-        backlogs: list[deque[int]] = [deque() for _ in self._processes]
+        backlogs: list[deque[int]] = [deque() for _ in self._slots]
         for index, job in enumerate(jobs):
             backlogs[job.affinity % self.workers].append(index)
         free = self._slots.copy()
 
+        def cost(worker: int, index: int) -> int:
+            return self._slots[worker] if jobs[index].has_engine else 1  # an engine holds it up
+
         def fill(worker: int, may_steal: bool) -> None:
             taken: list[int] = []
-            while len(taken) < free[worker]:
+            while free[worker] > 0:
                 if backlogs[worker]:
                     taken.append(backlogs[worker].popleft())
                 elif may_steal and (longest := max(backlogs, key=len)):
                     taken.append(longest.pop())
                 else:
                     break
+                free[worker] -= cost(worker, taken[-1])
             if taken:
-                free[worker] -= len(taken)
                 self._send(worker, [(index, jobs[index]) for index in taken])
 
         for may_steal in (False, True):
@@ -86,7 +98,7 @@ class Pool:
         while free != self._slots:
             worker, finished = self._receive()
             self.evaluations += finished.evaluations
-            free[worker] += len(finished.results)
+            free[worker] += sum(cost(worker, index) for index, _ in finished.results)
             fill(worker, may_steal=True)
             yield from finished.results
 
@@ -96,16 +108,17 @@ class Pool:
         return [results[index] for index in range(len(jobs))]
 
     def close(self) -> None:
-        for process in self._processes:
+        while self._processes:
+            process = self._processes.pop()
+            kill_group(process.pid)
             process.kill()
-        for process in self._processes:
             process.wait()
             assert process.stdin
             with contextlib.suppress(OSError):
                 process.stdin.close()
 
     def _grow(self, count: int) -> None:
-        for worker in range(self.workers, count):
+        for worker in range(len(self._processes), count):
             self._start(worker)
 
     def _start(self, worker: int) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from explore.arena.arena import Arena
 from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
+from explore.errors import RunError
 from explore.games.protocol import Line
 from explore.rating.variety import Variety, average
 from explore.search.player import Player
@@ -49,14 +50,17 @@ def draw_probes(
     openings = [arena.openings[number] for number in numbers]
     games = _self_play(arena, baseline, label, openings, plies)
     spots = [(game, ply) for game, played in enumerate(games) for ply in range(len(played.moves))]
+    values = {(game, ply): games[game].values[ply] for game, ply in spots}
     undecided = [
-        (game, ply) for game, ply in spots if abs(games[game].values[ply] - 0.5) <= UNDECIDED
+        spot for spot, value in values.items() if value is None or abs(value - 0.5) <= UNDECIDED
     ]
+    if not spots:
+        raise RunError(f"{baseline.name} made no legal move, so its variety cannot be measured.")
     spots = undecided or spots
     seed = derive_seed(arena.settings.seed, label)
     return [
         Probe(
-            Line(openings[game].start, (*openings[game].moves, *games[game].moves[:ply])),
+            openings[game].then(*games[game].moves[:ply]),
             ply,
             numbers[game],
             derive_seed(seed, game, ply),
@@ -93,9 +97,9 @@ def unique_share(arena: Arena, player: Player, label: str, plies: int) -> float:
     """Distinct positions over all positions, in the first plies of self-play from the start."""
     start = Line(arena.game.start)
     games = _self_play(arena, player, f"{label}/unique", [start] * SELF_PLAY_GAMES, plies)
-    trails = (arena.game.position(Line(start.start, tuple(game.moves))).trail for game in games)
+    trails = (arena.game.position(start.then(*game.moves)).trail for game in games)
     keys = [key for trail in trails for key in trail[1:]]
-    return len(set(keys)) / len(keys)
+    return len(set(keys)) / max(1, len(keys))
 
 
 def _self_play(

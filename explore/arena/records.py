@@ -17,6 +17,7 @@ def make_record(pair: int, black: str, job: GameJob, played: PlayedGame) -> Reco
         "format": RECORD_FORMAT,
         "pair": pair,
         "black": black,
+        "names": {black: job.players[BLACK].name, "ab"[black == "a"]: job.players[WHITE].name},
         "start": job.opening.start,
         "opening": list(job.opening.moves),
         "moves": played.moves,
@@ -26,6 +27,8 @@ def make_record(pair: int, black: str, job: GameJob, played: PlayedGame) -> Reco
         "visits": played.visits,
         "top": played.top,
     }
+    if played.outcome.detail:
+        record["detail"] = played.outcome.detail
     if job.play_out and played.first_to_give_up is not None:
         record["would_resign"] = SIDES[played.first_to_give_up]
     return record

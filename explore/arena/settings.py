@@ -35,7 +35,9 @@ class SprtSettings:
 class RunSettings:
     game: str = setting("shogi", "The game", choices=tuple(GAMES))
     seed: int = setting(0, "Decides every opening and every random choice", 0, 2**63 - 1)
-    openings: str = setting("sampled", "`sampled`, `none`, or a file with one position a line")
+    openings: str = setting(
+        "sampled", "`sampled`, `none`, or a file: a text list, or dlshogi's `.hcp`"
+    )
     max_plies: int = setting(320, "A game is drawn this many plies after its opening", 1, MAX_PLIES)
     workers: int | None = setting(
         None, "Processes that play; unset, one a core, and at most four a GPU", 1, 1024

@@ -11,51 +11,25 @@ from typing import IO, Any
 import torch
 
 from explore.arena import channel
-from explore.arena.jobs import GameJob
 from explore.arena.lockstep import Lockstep
 from explore.errors import InputError, RunError
-from explore.games.protocol import Line
 from explore.games.registry import GAMES
 from explore.networks import device
-from explore.networks.cache import make_cache
-from explore.networks.evaluator import make_evaluator
-from explore.networks.loading import load_network
-from explore.search.player import Player
-from explore.search.searcher import Searcher
-from explore.search.settings import SearchSettings
-
-CPU_LANES, CPU_LANE_WIDTH = 1, 128
-GPU_LANES, GPU_LANE_WIDTH = 2, 256
-MAX_TREE_NODES = 1 << 19  # in all of a worker's trees; a node with its moves takes about 1 kB
-
-
-def make_searcher(setup: channel.Setup) -> Searcher:
-    game = GAMES[setup.game]
-    networks = {
-        file.sha256: load_network(file, game, setup.device, setup.precision)
-        for file in setup.networks
-    }
-    lanes, width = (
-        (CPU_LANES, CPU_LANE_WIDTH) if setup.device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
-    )
-    width = max(1, min(width, MAX_TREE_NODES // (lanes * setup.simulations)))
-    return Searcher(
-        game,
-        lambda file, rows: make_evaluator(networks[file.sha256], rows),
-        make_cache(),
-        lanes,
-        width,
-    )
+from explore.processes import kill_descendants
+from explore.search.equipment import lanes_for, make_searcher
 
 
 def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
     while isinstance(message := inbox.get(), channel.HardwareQuery):
         channel.send(pipe, device.resolve(*message))
-    searcher = make_searcher(message)
-    lockstep = Lockstep(GAMES[message.game], searcher)
-    _warm_up(lockstep, message)
+    game, players = GAMES[message.game], message.players
+    networks = list(dict.fromkeys(player.network for player in players))
+    lanes = lanes_for(message.device, max(player.search.simulations for player in players))
+    searcher = make_searcher(game, networks, message.device, message.precision, lanes)
+    lockstep = Lockstep(game, searcher)
+    threads = lockstep.engines.try_out(game, [player for player in players if player.is_engine])
     gc.freeze()  # or every full collection walks all of torch's and numba's objects
-    channel.send(pipe, searcher.slots)
+    channel.send(pipe, channel.Ready(searcher.slots, threads))
 
     while True:
         while not (lockstep.busy and inbox.empty()):
@@ -65,16 +39,10 @@ def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
             searcher.evaluations = 0
 
 
-def _warm_up(lockstep: Lockstep, setup: channel.Setup) -> None:
-    """Compile the kernels, and try each network before anything is recorded."""
-    for file in setup.networks:
-        player = Player("warm-up", file, SearchSettings(simulations=2))
-        lockstep.submit([(0, GameJob(Line(GAMES[setup.game].start), (player, player), 0, 1, 0))])
-        try:
-            while lockstep.busy:
-                lockstep.step()
-        except RunError as error:
-            raise InputError(f"{file.path}: {error}") from error
+def _leave() -> None:
+    """At once, and with every engine. A normal exit would wait for the thread that reads stdin."""
+    kill_descendants(os.getpid())
+    os._exit(1)
 
 
 def main() -> None:
@@ -84,7 +52,7 @@ def main() -> None:
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    channel.listen(sys.stdin.buffer, inbox.put, closed=lambda: os._exit(0))
+    channel.listen(sys.stdin.buffer, inbox.put, closed=_leave)
     try:
         serve(inbox, pipe)
     except BrokenPipeError:
@@ -93,7 +61,7 @@ def main() -> None:
         channel.send(pipe, error)
     except Exception:
         channel.send(pipe, RunError(f"a worker failed:\n{traceback.format_exc()}"))
-    os._exit(1)  # a normal exit would wait for the thread that is reading stdin
+    _leave()
 
 
 if __name__ == "__main__":

@@ -1,30 +1,26 @@
 """The commands. Everything heavy is imported inside them, so that `--help` is instant."""
 
-import contextlib
-import signal
-from collections.abc import Iterator
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from explore import __version__
-from explore.errors import InputError, RunError
+from explore.cli import export
+from explore.cli.common import (
+    PLAYER_HELP,
+    AsJson,
+    DryRun,
+    Fresh,
+    Overrides,
+    PlayerOverrides,
+    exit_codes,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-Overrides = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[KEY=VALUE]...", help="Such as games=1000 or all.search.simulations=128."
-    ),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
-]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Start over instead of resuming.")]
-PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
+app.add_typer(export.app, name="export")
 
 
 def _print_version(asked: bool) -> None:
@@ -55,7 +51,7 @@ def match(
     fresh: Fresh = False,
 ) -> None:
     """Measure how much stronger player A is than player B."""
-    with _exit_codes():
+    with exit_codes():
         from explore import api
         from explore.cli import output, progress
 
@@ -77,7 +73,7 @@ def sweep(
     fresh: Fresh = False,
 ) -> None:
     """Search for better settings than a baseline's, and confirm the best on fresh games."""
-    with _exit_codes():
+    with exit_codes():
         from explore import api
         from explore.cli import output, progress
         from explore.config.sweeps import known_sweeps
@@ -100,22 +96,20 @@ def ui(
     ] = 5000,
 ) -> None:
     """Browse the runs in MLflow's UI."""
-    with _exit_codes(interrupted="Stopped."):
+    with exit_codes(interrupted="Stopped."):
         from explore.reporting.server import serve
 
         serve(folder, port, lambda address: typer.echo(f"MLflow's UI is at {address}"))
 
 
-@contextlib.contextmanager
-def _exit_codes(
-    interrupted: str = "Interrupted. Run the same command again to resume.",
-) -> Iterator[None]:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        typer.echo(interrupted, err=True)
-        raise typer.Exit(130) from None
-    except (InputError, RunError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+@app.command()
+def usi(
+    player: Annotated[str, typer.Argument(help=PLAYER_HELP)], overrides: PlayerOverrides = None
+) -> None:
+    """Play as a USI engine, for GUIs and match runners."""
+    with exit_codes(interrupted="Stopped."):
+        from explore.api.engine import serve_usi
+
+        # Not sys.stdin: Python aborts at exit if a thread is still reading that.
+        lines = open(os.dup(0), encoding="utf-8", errors="replace")  # noqa: SIM115, PTH123
+        serve_usi(player, overrides or (), lines, typer.echo)

@@ -54,6 +54,26 @@ def sweep(result: Result) -> str:
     )
 
 
+def dlshogi(result: Result) -> str:
+    options = [
+        f"setoption name {name} value {value}" for name, value in result["usi_options"].items()
+    ]
+    flags = " ".join(
+        f"--{name} {sentences.value_text(value)}"
+        for name, value in result["selfplay_flags"].items()
+    )
+    left_over = [
+        f"{key}: {sentences.value_text(value)}" for key, value in result["left_over"].items()
+    ]
+    sections = {
+        "USI options": options,
+        "Self-play flags": [flags],
+        "Settings that dlshogi has no counterpart for": left_over or ["none"],
+        "Notes": result["notes"],
+    }
+    return "\n\n".join("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items())
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(

@@ -9,6 +9,7 @@ from typing import Any
 
 import hydra
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 
 from explore.config.entries import Entry, read_file
@@ -24,11 +25,16 @@ def compose(path: Path, group: str = "player") -> dict[str, Entry]:
     """The entry that wins for each key."""
     composer = _Composer()
     name = composer.register(path, group, None)
+    # Hydra allows one instance a process, and a caller's notebook or script may have its own.
+    callers = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
     try:
         with hydra.initialize(config_path=None, version_base="1.3"):
             winners = hydra.compose(name)
     except HydraException as error:
         raise InputError(f"{path}: defaults: {str(error).splitlines()[0]}") from error
+    finally:
+        GlobalHydra.instance().hydra = callers
     return {str(key): composer.entries[number] for key, number in winners.items()}
 
 
@@ -64,6 +70,8 @@ class _Composer:
                 items[:0] = entry.items or ()
             elif entry.key in SECTIONS and entry.items is None:
                 items += [entry] if entry.text else []  # `noise: katago` picks a preset
+            elif entry.key in ("engine", "engine.options") and not (entry.text or entry.items):
+                continue  # a heading with nothing under it
             else:
                 if group in SECTIONS and entry.key.partition(".")[0] not in SECTIONS:
                     entry = entry.renamed(f"{group}.{entry.key}")

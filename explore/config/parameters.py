@@ -11,7 +11,7 @@ from hydra.errors import HydraException
 
 from explore.config import schema
 from explore.config.entries import Entry
-from explore.config.players import SETTING_KEYS
+from explore.config.players import SETTING_KEYS, keys_for
 
 GRAMMAR = (
     "Use interval(LOW, HIGH), tag(log, interval(LOW, HIGH)), "
@@ -74,9 +74,10 @@ Parameter = Scale | Choice
 
 
 def parse_parameter(entry: Entry) -> Parameter:
-    if entry.key not in SETTING_KEYS:
-        schema.parse(entry, SETTING_KEYS)  # raises, with the nearest key
-    key = SETTING_KEYS[entry.key]
+    keys = keys_for(entry, SETTING_KEYS)
+    if entry.key not in keys:
+        schema.parse(entry, keys)  # raises, with the nearest key
+    key = keys[entry.key]
     try:
         if entry.items is not None:
             return _choice(key, [item.text for item in entry.items])
@@ -85,6 +86,8 @@ def parse_parameter(entry: Entry) -> Parameter:
         text = re.sub(r"\bnull\b", "off", entry.text)  # Hydra's choice() refuses null
         sweep = OverridesParser.create().parse_override(f"key={text}").value()
         if isinstance(sweep, IntervalSweep | RangeSweep):
+            if key.kind is object:  # only the engine knows, so go by how the range is written
+                key = key._replace(kind=float if "." in text else int)
             return _scale(key, sweep)
         values = sweep.list if isinstance(sweep, ChoiceSweep) else sweep
         listed = values if isinstance(values, list) else [values]

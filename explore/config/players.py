@@ -1,13 +1,14 @@
 """Builds players from files or presets and the keys that override them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from explore.config import schema
+from explore.config import engines, schema
 from explore.config.composition import SECTIONS, compose, option_file
 from explore.config.entries import Entry
 from explore.config.locations import SUFFIXES, named_files
@@ -16,12 +17,26 @@ from explore.errors import InputError, suggestion
 from explore.fields import Rule
 from explore.networks.files import NetworkFile
 from explore.search.player import Player
+from explore.search.settings import EngineSettings
 
-SETTING_KEYS = schema.keys_of(Player)
+SETTING_KEYS = schema.keys_of(Player)  # those that a sweep can vary, with an engine's options
+OPTION_KEY = schema.Key(object, False, None, Rule("One of the engine's USI options"))
 PLAYER_KEYS = {
     "name": schema.Key(str, False, "its file's name", Rule("What results call the player")),
-    "network": schema.Key(str, False, "default", Rule("A dlshogi-format ONNX file, or `default`")),
-} | SETTING_KEYS
+    "network": schema.Key(str, False, "default", Rule("A network file, or `default`")),
+    "activation": schema.Key(
+        str,
+        True,
+        None,
+        Rule("What a dlshogi checkpoint was trained with", choices=("relu", "swish")),
+    ),
+    **SETTING_KEYS,
+    "engine.command": schema.Key(
+        str, False, None, Rule("The program and its arguments, as a list")
+    ),
+    "engine.folder": schema.Key(str, False, "its file's folder", Rule("Where the program runs")),
+    f"{engines.OPTIONS}NAME": OPTION_KEY,
+}
 
 
 class PlayerSource:
@@ -31,8 +46,10 @@ class PlayerSource:
         """`own` keys must all have an effect on this player; `shared` ones apply where they do."""
         path = _player_file(choice)
         entries = compose(path)
-        self._values = {"name": path.stem} | _parsed(entries.values())
-        self._network = NetworkFile.find("default")
+        self._values: dict[str, Any] = {
+            "name": path.stem,
+            "network": NetworkFile.find("default"),
+        } | _parsed(entries)
         as_written = self.variant({})
         in_file = [
             entry for entry in entries.values() if entry.origin.rpartition(":")[0] == str(path)
@@ -47,27 +64,42 @@ class PlayerSource:
                 }
                 entries |= compose(option_file(entry.key, entry), entry.key)
         entries |= {entry.key: entry for entry in overrides if entry.key not in SECTIONS}
-        self._values = {"name": path.stem} | _parsed(entries.values())
-        if "network" in entries:
-            self._network = _network(entries["network"])
+        self._values = {"name": path.stem} | _parsed(entries)
+        self._values["network"] = _network(entries.get("network"), self._values.get("activation"))
+        if "engine.command" in entries:
+            self._values |= engines.resolve_command(
+                entries["engine.command"], entries.get("engine.folder")
+            )
         self.player = self.variant({})
 
         require_effect(in_file, [as_written, self.player])
         require_effect(own, [self.player])
+        if self.player.is_engine and (problem := engines.problem_with(self.player.engine)):
+            raise InputError(f"{path}: {problem}")
 
     def variant(self, changes: Mapping[str, Any]) -> Player:
         values = self._values | dict(changes)
         if "noise.epsilon" in values:
             values.setdefault("noise.kind", "dirichlet")
-        return schema.build(Player, values, network=self._network)
+        if "engine.command" in values:
+            values.setdefault("search.algorithm", "usi")
+        engine = schema.build(EngineSettings, values, "engine.", options=engines.options_in(values))
+        player = schema.build(Player, values, engine=engine)
+        # Keys for all players reach engines and networks alike, and must not split their runs.
+        if player.is_engine:
+            return replace(player, network=NetworkFile.find("default"))
+        return replace(player, engine=EngineSettings())
+
+
+def keys_for(entry: Entry, keys: Mapping[str, schema.Key]) -> Mapping[str, schema.Key]:
+    """`keys`, and the entry's own if it names an engine's option."""
+    return {entry.key: OPTION_KEY} if entry.key.startswith(engines.OPTIONS) else keys
 
 
 def require_effect(entries: Sequence[Entry], players: Sequence[Player]) -> None:
     """Refuse any of these keys, which were set together, that all of these players ignore."""
     together = {entry.key for entry in entries}
     for entry in entries:
-        if entry.key not in SETTING_KEYS:
-            continue
         causes = [ignored(entry.key, player) for player in players]
         if all(cause and together.isdisjoint(cause.switches) for cause in causes):
             assert causes[-1]
@@ -81,25 +113,52 @@ def with_distinct_names(a: Player, b: Player, typed: tuple[str, str]) -> tuple[P
     return replace(a, name=first), replace(b, name=second)
 
 
+def all_settings(player: Player) -> dict[str, Any]:
+    """By dotted key, whether or not the player reads them."""
+    network, engine = player.network, player.engine
+    return {
+        "name": player.name,
+        "network": network.name,
+        "activation": network.activation,
+        **schema.values_of(player),
+        "engine.command": list(engine.command),
+        "engine.folder": engine.folder,
+        **{engines.OPTIONS + name: value for name, value in engine.options},
+    }
+
+
 def effective_settings(player: Player) -> dict[str, Any]:
     """By dotted key, everything that the player reads."""
     settings = {}
-    for key, value in schema.values_of(player).items():
+    for key, value in all_settings(player).items():
         cause = ignored(key, player)
         # Even with τ at 0 throughout, the schedule says which other keys belong here.
         if not cause or (cause.switches and key == "temperature.schedule"):
             settings[key] = value
-    return {"name": player.name, "network": player.network.name} | settings
+    return settings
 
 
 def differences(a: Player, b: Player) -> dict[str, list[Any]]:
     """The settings in which two players differ; None where one has no such setting."""
     first, second = effective_settings(a), effective_settings(b)
-    if a.network.sha256 == b.network.sha256:
-        second["network"] = first["network"]
+    keys = dict.fromkeys([*all_settings(a), *all_settings(b)])
+    if a.network.sha256 == b.network.sha256 and a.is_engine == b.is_engine:
+        del keys["network"]
+    if a.is_engine != b.is_engine:  # nearly every key would be listed, to no purpose
+        limits = (
+            "algorithm",
+            "network",
+            "simulations",
+            "command",
+            "nodes",
+            "depth",
+            "byoyomi",
+            "time",
+        )
+        keys = dict.fromkeys(key for key in keys if key.rpartition(".")[2] in limits)
     return {
         key: [first.get(key), second.get(key)]
-        for key in PLAYER_KEYS
+        for key in keys
         if key != "name" and first.get(key) != second.get(key)
     }
 
@@ -108,9 +167,11 @@ def player_yaml(player: Player) -> str:
     """A file that loads as this player."""
     tree: dict[str, Any] = {}
     for key, value in effective_settings(player).items():
-        section, dot, name = key.rpartition(".")
         if value is not None:
-            (tree.setdefault(section, {}) if dot else tree)[name] = value
+            *sections, name = key.split(".", 2)
+            functools.reduce(lambda node, section: node.setdefault(section, {}), sections, tree)[
+                name
+            ] = value
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
 
 
@@ -125,12 +186,20 @@ def _player_file(choice: Entry) -> Path:
     raise choice.error(f"{choice.text!r} is no file or preset. {suggestion(choice.text, presets)}")
 
 
-def _parsed(entries: Iterable[Entry]) -> dict[str, Any]:
-    return {entry.key: schema.parse(entry, PLAYER_KEYS) for entry in entries}
+def _parsed(entries: Mapping[str, Entry]) -> dict[str, Any]:
+    """Files are not looked for yet: an override may replace one that is missing."""
+    values = {
+        key: () if key == "engine.command" else schema.parse(entry, keys_for(entry, PLAYER_KEYS))
+        for key, entry in entries.items()
+    }
+    values.pop("network", None)
+    return values
 
 
-def _network(entry: Entry) -> NetworkFile:
+def _network(entry: Entry | None, activation: str | None) -> NetworkFile:
+    if entry is None or entry.text == "default":
+        return NetworkFile.find("default")
     try:
-        return NetworkFile.find("default" if entry.text == "default" else str(entry.path()))
+        return NetworkFile.find(str(entry.path()), activation)
     except InputError as error:
         raise entry.error(f"{error}.") from None

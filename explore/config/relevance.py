@@ -9,7 +9,10 @@ SAMPLING = ("raw", "puct")
 # By key, else by section: the algorithms that read it.
 ALGORITHMS = {
     "search": TREE,
-    "search.algorithm": ("raw", *TREE),
+    "search.algorithm": ("raw", *TREE, "usi"),
+    "network": ("raw", *TREE),
+    "activation": ("raw", *TREE),
+    "engine": ("usi",),
     "search.policy_temperature": ("raw", *TREE),
     "search.root_policy_temperature": ("raw", *TREE),
     "search.root_policy_temperature_early": ("raw", *TREE),
@@ -54,6 +57,8 @@ class Ignored(NamedTuple):
 def ignored(key: str, player: Player) -> Ignored | None:
     search, noise, temperature = player.search, player.noise, player.temperature
     section = key.partition(".")[0]
+    if key in ("search", "noise", "temperature"):
+        return None  # a whole preset, which may be one that turns the section off
     readers = ALGORITHMS.get(key, ALGORITHMS.get(section))
     if key == "noise.kind" and noise.kind == "dlshogi":
         readers = ALGORITHMS["noise.probability"]
@@ -64,6 +69,10 @@ def ignored(key: str, player: Player) -> Ignored | None:
     if temperature.schedule not in SCHEDULES.get(key, (temperature.schedule,)):
         return Ignored(f"temperature.schedule is {temperature.schedule}")
 
+    if key == "activation" and not player.network.is_checkpoint:
+        return Ignored("an ONNX file records its own")
+    if key == "engine.margin" and not player.engine.timed:
+        return Ignored("the engine has no clock")
     if key == "noise.alpha" and noise.concentration is not None:
         return Ignored("noise.concentration takes its place")
     if key == "search.root_policy_halflife" and search.root_policy_temperature_early is None:

@@ -8,7 +8,7 @@ from explore.arena.openings import OpeningList, read_opening_list
 from explore.arena.settings import RunSettings
 from explore.config import schema
 from explore.config.entries import Entry
-from explore.config.players import PLAYER_KEYS
+from explore.config.players import PLAYER_KEYS, keys_for
 from explore.games.protocol import Line
 from explore.games.registry import GAMES
 
@@ -31,7 +31,7 @@ class Keys:
             prefix, _, rest = entry.key.partition(".")
             if prefix in self.prefixed and rest:
                 self.prefixed[prefix].append(entry.renamed(rest))
-            elif entry.key in PLAYER_KEYS:
+            elif entry.key in keys_for(entry, PLAYER_KEYS):
                 spellings = ", ".join(f"{prefix}.{entry.key}" for prefix in prefixes)
                 raise entry.error(f"say whose it is: {spellings}.")
             else:

@@ -1,5 +1,6 @@
 """Checks entries against the settings records, and builds the records from them."""
 
+import contextlib
 import dataclasses
 import math
 import operator
@@ -16,7 +17,7 @@ UNSET_WORDS = ("null", "none", "off", "~", "")
 
 
 class Key(NamedTuple):
-    kind: type  # int, float or str
+    kind: type  # int, float, str, or object for a value that only an engine understands
     optional: bool
     default: Any
     rule: Rule
@@ -27,6 +28,8 @@ class Key(NamedTuple):
             return None
         if not text:
             raise ValueError("it needs a value.")
+        if self.kind is object:
+            return _untyped(text)
         rule = self.rule
         value: Any = (
             (text.lower() if rule.choices else text) if self.kind is str else self._number(text)
@@ -52,6 +55,17 @@ class Key(NamedTuple):
         if not value.is_integer():
             raise ValueError(f"{text} is not a whole number.")
         return int(text) if text.isdecimal() else int(value)  # a float would round a large seed
+
+
+def _untyped(text: str) -> Any:
+    """A number if it is plainly one, so that sweeps can order it."""
+    if not text.isprintable():
+        raise ValueError("it must be one line of text.")
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            if str(number := kind(text)) == text and math.isfinite(number):
+                return number
+    return text.lower() if text in ("True", "False", "TRUE", "FALSE") else text
 
 
 def keys_of(record: type, prefix: str = "") -> dict[str, Key]:
@@ -85,10 +99,10 @@ def build(
     for field in dataclasses.fields(record):  # type: ignore[arg-type]
         if field.name in given:
             continue
-        if isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
-            given[field.name] = build(field.type, values, f"{prefix}{field.name}.")
-        elif prefix + field.name in values:
+        if prefix + field.name in values:
             given[field.name] = values[prefix + field.name]
+        elif isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
+            given[field.name] = build(field.type, values, f"{prefix}{field.name}.")
     return record(**given)
 
 

@@ -12,7 +12,7 @@ from explore.config import schema
 from explore.config.entries import Entry, read_file, read_words
 from explore.config.locations import named_files
 from explore.config.parameters import Parameter, parse_parameter
-from explore.config.players import PlayerSource, effective_settings, require_effect
+from explore.config.players import PlayerSource, all_settings, effective_settings, require_effect
 from explore.config.relevance import ignored
 from explore.config.runs import Keys
 from explore.errors import InputError, suggestion
@@ -66,9 +66,9 @@ class SweepPlan:
 
     def described(self, player: Player) -> dict[str, Any]:
         """Its values for the swept keys, and which of them mean nothing beside the others."""
-        values = schema.values_of(player)
+        values = all_settings(player)
         return {
-            "params": {key: values[key] for key in self.parameters},
+            "params": {key: values.get(key) for key in self.parameters},
             "unused": [key for key in self.parameters if ignored(key, player)],
         }
 

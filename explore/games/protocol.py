@@ -13,6 +13,7 @@ MAX_MOVES = 600  # in any one position
 class Outcome(NamedTuple):
     winner: int | None
     reason: str
+    detail: str = ""  # what an engine did wrong
 
 
 class Line(NamedTuple):
@@ -20,6 +21,9 @@ class Line(NamedTuple):
 
     start: str
     moves: tuple[str, ...] = ()
+
+    def then(self, *moves: str) -> "Line":
+        return Line(self.start, self.moves + moves)
 
 
 class Position(Protocol):
@@ -45,12 +49,16 @@ class Position(Protocol):
 
     def play(self, move: int) -> None: ...
 
-    def outcome(self, plies_left: int) -> Outcome | None: ...
+    def outcome(self, plies_left: int, declares: bool = True) -> Outcome | None:
+        """`declares` says that the mover claims any win that is there to claim."""
 
     def identity(self) -> str:
         """Text that is equal for equal positions, however they were reached."""
 
     def notation(self, move: int) -> str: ...
+
+    def parse_move(self, text: str) -> int | None:
+        """None unless the text is a legal move."""
 
 
 class Encoder(Protocol):
@@ -69,7 +77,7 @@ class Game(Protocol):
     def position(self, line: Line) -> Position: ...
 
     def parse_line(self, text: str) -> Line:
-        """Read one line of an opening list. Raises ValueError with the cause."""
+        """Read a position and the legal moves after it. Raises ValueError with the cause."""
 
     def check_network(self, planes: tuple[int, ...], scalars: int, policy: int) -> None:
         """Raise ValueError unless a network with these input and output sizes plays this game."""

@@ -1,5 +1,6 @@
 """Shogi: cshogi moves the pieces, and the referee here decides when a game is over."""
 
+import re
 from array import array
 from collections.abc import Iterable
 
@@ -10,8 +11,9 @@ from explore.games.protocol import Encoder, Line, Outcome, Position
 from explore.games.sfen import checked_sfen
 
 KEY_MASK = (1 << 62) - 1
-PLANES = (62, 9, 9)
-SCALARS, SCALARS_WITH_ENTERING_KING = 57, 119
+USI_MOVE = re.compile(r"[1-9][a-i][1-9][a-i]\+?|[PLNSGBR]\*[1-9][a-i]")
+# A network's board planes and constant planes.
+DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2 = (62, 57), (62, 119), (28, 76)
 POLICY_SIZE = 27 * 81
 
 _bare_board = cshogi.Board()
@@ -71,7 +73,7 @@ class ShogiPosition:
         self._occurrences.setdefault(key, []).append(len(self.trail))
         self.trail.append(key)
 
-    def outcome(self, plies_left: int) -> Outcome | None:
+    def outcome(self, plies_left: int, declares: bool = True) -> Outcome | None:
         mover = self.turn
         if self.board.is_game_over():
             return Outcome(1 - mover, "checkmate")
@@ -85,7 +87,7 @@ class ShogiPosition:
             return Outcome(None, "repetition")
         if plies_left <= 0:
             return Outcome(None, "max_plies")
-        if self.board.is_nyugyoku(cshogi.LAW_27):
+        if declares and self.board.is_nyugyoku(cshogi.LAW_27):
             return Outcome(mover, "declaration")
         return None
 
@@ -94,6 +96,13 @@ class ShogiPosition:
 
     def notation(self, move: int) -> str:
         return cshogi.move_to_usi(move)
+
+    def parse_move(self, text: str) -> int | None:
+        if not USI_MOVE.fullmatch(text):
+            return None
+        # Membership of the legal moves is the only test in cshogi that is always right.
+        move = self.board.move_from_usi(text)
+        return move if move in self.board.legal_moves else None
 
 
 class Shogi:
@@ -112,20 +121,14 @@ class Shogi:
 
         position = ShogiPosition(Line(start))
         for number, usi in enumerate(moves, 1):
-            # Membership of the legal moves is the only test in cshogi that is always right.
-            legal = {cshogi.move_to_usi(move): move for move in position.legal_moves()}
-            if usi not in legal:
+            if (move := position.parse_move(usi)) is None:
                 raise ValueError(f"move {number} ({usi}) is illegal")
-            position.play(legal[usi])
-            if (outcome := position.outcome(1)) and outcome.reason != "declaration":
-                break
-        if outcome := position.outcome(1):
-            raise ValueError(f"the game is already over, by {outcome.reason.replace('_', ' ')}")
+            position.play(move)
         return Line(start, moves)
 
     def check_network(self, planes: tuple[int, ...], scalars: int, policy: int) -> None:
-        known_scalars = scalars in (SCALARS, SCALARS_WITH_ENTERING_KING)
-        if planes != PLANES or not known_scalars or policy != POLICY_SIZE:
+        known = (planes[0], scalars) in (DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2)
+        if not known or planes[1:] != (9, 9) or policy != POLICY_SIZE:
             raise ValueError(
                 f"it takes {planes[0]} and {scalars} planes and gives {policy} logits; "
                 f"dlshogi's format takes 62 and 57 (or 119) planes of 9×9 and gives {POLICY_SIZE}"
@@ -133,6 +136,6 @@ class Shogi:
 
     def encoder(self, planes: np.ndarray, scalars: np.ndarray) -> Encoder:
         # Only workers encode, and only they should pay for importing numba.
-        from explore.games.shogi_features import DlshogiEncoder
+        from explore.games.shogi_features import ShogiEncoder
 
-        return DlshogiEncoder(planes, scalars)
+        return ShogiEncoder(planes, scalars)

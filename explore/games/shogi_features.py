@@ -1,56 +1,73 @@
-"""dlshogi's input features and move labels."""
+"""The input features of dlshogi and python-dlshogi2, and dlshogi's move labels."""
 
 import functools
 from typing import Any
 
+import cshogi
 import numpy as np
 from cshogi import dlshogi
 
 from explore.games.protocol import BLACK, WHITE
-from explore.games.shogi import PLANES, SCALARS, SCALARS_WITH_ENTERING_KING
+from explore.games.shogi import DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2
 from explore.jit import kernel
 
 SQUARES = 81
-PLANE_COUNT = PLANES[0]
 DROP_ORIGINS = 7
+# python-dlshogi2 has a plane for each piece that a hand could hold: is it the nth of its kind?
+_HAND_KINDS = np.repeat(np.arange(14), cshogi.MAX_PIECES_IN_HAND * 2)
+_HAND_RANKS = np.concatenate([np.arange(most) for most in cshogi.MAX_PIECES_IN_HAND * 2])
 
 
-class DlshogiEncoder:
+class ShogiEncoder:
     """Owns the float32 arrays that cshogi writes to, since cshogi checks neither type nor size."""
 
     _entering_king = False  # mirrors a switch that cshogi keeps for the whole process
 
     def __init__(self, planes: np.ndarray, scalars: np.ndarray) -> None:
         self.labels = _move_labels()
-        self._planes = planes.reshape(len(planes), SQUARES, PLANE_COUNT)
-        self._scalars = scalars
-        self._wide = scalars.shape[1] == SCALARS_WITH_ENTERING_KING
-        self._features = np.zeros((PLANE_COUNT + SCALARS_WITH_ENTERING_KING, SQUARES), np.float32)
-        self._first, self._second = self._features[:PLANE_COUNT], self._features[PLANE_COUNT:]
+        count = planes.shape[-1]
+        self._planes, self._scalars = planes.reshape(len(planes), SQUARES, count), scalars
+        self._wide = (count, scalars.shape[1]) == DLSHOGI_ENTERING_KING
+        self._write = (
+            self._dlshogi2 if (count, scalars.shape[1]) == PYTHON_DLSHOGI2 else self._dlshogi
+        )
+        self._features = np.zeros((count + scalars.shape[1], SQUARES), np.float32)
+        self._first, self._second = self._features[:count], self._features[count:]
 
     def encode(self, position: Any, row: int) -> None:
-        if self._wide != DlshogiEncoder._entering_king:
-            dlshogi.use_nyugyoku_features(self._wide)
-            DlshogiEncoder._entering_king = self._wide
-        if self._wide:
-            self._second[SCALARS:] = 0  # cshogi clears only the ordinary planes
-        dlshogi.make_input_features(position.board, self._first, self._second)
+        self._write(position.board)
         _pack(self._features, self._planes, self._scalars, row)
+
+    def _dlshogi(self, board: cshogi.Board) -> None:
+        if self._wide != ShogiEncoder._entering_king:
+            dlshogi.use_nyugyoku_features(self._wide)
+            ShogiEncoder._entering_king = self._wide
+        if self._wide:
+            self._second[DLSHOGI[1] :] = 0  # cshogi clears only the ordinary planes
+        dlshogi.make_input_features(board, self._first, self._second)
+
+    def _dlshogi2(self, board: cshogi.Board) -> None:
+        self._first[:] = 0
+        (board.piece_planes if board.turn == BLACK else board.piece_planes_rotate)(self._first)
+        hands = board.pieces_in_hand
+        self._second[:, 0] = (
+            np.array(hands[board.turn] + hands[1 - board.turn])[_HAND_KINDS] > _HAND_RANKS
+        )
 
 
 @kernel
 def _pack(features: np.ndarray, planes: np.ndarray, scalars: np.ndarray, row: int) -> None:
     """Transpose to channels-last bytes. Going through bit masks lets both loops vectorise."""
-    masks = np.zeros(SQUARES, np.int64)
-    for plane in range(PLANE_COUNT):
+    count, masks = planes.shape[2], np.zeros(SQUARES, np.int64)
+    for plane in range(count):
         for square in range(SQUARES):
             masks[square] |= np.int64(features[plane, square] != 0) << plane
     for square in range(SQUARES):
         mask = masks[square]
-        for plane in range(PLANE_COUNT):
+        for plane in range(count):
             planes[row, square, plane] = (mask >> plane) & 1
     for plane in range(scalars.shape[1]):
-        scalars[row, plane] = features[PLANE_COUNT + plane, 0] != 0
+        scalars[row, plane] = features[count + plane, 0] != 0
 
 
 @functools.cache

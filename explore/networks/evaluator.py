@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explore.networks.onnx_network import OnnxNetwork
+from explore.networks.network import Network
 
 
 class Evaluator:
     """Fill the first rows of `planes` and `scalars`, `launch`, do other work, then `collect`."""
 
-    def __init__(self, network: OnnxNetwork, capacity: int) -> None:
+    def __init__(self, network: Network, capacity: int) -> None:
         self._network = network
         rows = self.batch_size(capacity)
         self._planes = self._buffer(torch.uint8, rows, *network.planes[1:], network.planes[0])
@@ -38,7 +38,7 @@ class Evaluator:
 class CudaEvaluator(Evaluator):
     """Replays a CUDA graph between pinned buffers on a stream of its own. `launch` never waits."""
 
-    def __init__(self, network: OnnxNetwork, capacity: int) -> None:
+    def __init__(self, network: Network, capacity: int) -> None:
         super().__init__(network, capacity)
         self._logits = self._buffer(torch.float32, len(self._planes), network.policy_size)
         self._values = self._buffer(torch.float32, len(self._planes))
@@ -79,5 +79,5 @@ class CudaEvaluator(Evaluator):
         self._graphs[size] = graph, inputs, outputs
 
 
-def make_evaluator(network: OnnxNetwork, capacity: int) -> Evaluator:
+def make_evaluator(network: Network, capacity: int) -> Evaluator:
     return (CudaEvaluator if network.device.type == "cuda" else Evaluator)(network, capacity)

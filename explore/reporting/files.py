@@ -1,9 +1,11 @@
 """The files that a run leaves beside its journal. Each can be made again from the journal."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+from explore.reporting.kifu import csa_collection
 
 
 def write_text(path: Path, parts: Iterable[str]) -> Path:
@@ -18,7 +20,9 @@ def write_json(path: Path, data: Mapping[str, Any]) -> Path:
     return write_text(path, [json.dumps(data, indent=1, allow_nan=False), "\n"])
 
 
-def write_records(path: Path, records: Iterable[Mapping[str, Any]]) -> Path:
-    return write_text(
-        path, (json.dumps(record, separators=(",", ":")) + "\n" for record in records)
-    )
+def write_games(folder: Path, records: Callable[[], Iterable[Mapping[str, Any]]]) -> list[Path]:
+    lines = (json.dumps(record, separators=(",", ":")) + "\n" for record in records())
+    return [
+        write_text(folder / "games.jsonl", lines),
+        write_text(folder / "games.csa", csa_collection(records())),
+    ]

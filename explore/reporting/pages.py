@@ -14,6 +14,7 @@ from explore.reporting import plots, sentences
 from explore.search.player import Player
 
 VIEWER_GAMES = 10_000
+NO_VALUE = 255
 Result = Mapping[str, Any]
 
 _templates = jinja2.Environment(
@@ -49,7 +50,8 @@ def sweep_page(
         player_file=player_file,
         front=_image(front),
         effects={key: _image(plots.effect(key, result)) for key in result["effects"]},
-        schedules=_image(plots.schedules(recommended.temperature, baseline.temperature)),
+        schedules=not baseline.is_engine
+        and _image(plots.schedules(recommended.temperature, baseline.temperature)),
         phases=_image(plots.variety_by_phase(result)),
     )
 
@@ -66,7 +68,9 @@ def _compact(record: Result, starts: dict[str, int]) -> list[Any]:
             move if top else f"{move}?"
             for move, top in zip(record["moves"], record["top"], strict=True)
         ),
-        base64.b64encode(bytes(round(100 * value) for value in record["values"])).decode(),
+        base64.b64encode(
+            bytes(NO_VALUE if v is None else round(100 * v) for v in record["values"])
+        ).decode(),
     ]
 
 

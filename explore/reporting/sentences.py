@@ -1,9 +1,11 @@
 """Results in words, for the terminal and the pages alike."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 Result = Mapping[str, Any]
+FORFEITS = ("crash", "timeout", "illegal_move", "illegal_declaration")
 
 
 def signed(elo: float) -> str:
@@ -23,6 +25,8 @@ def elo_with_interval(rating: Result) -> str:
 
 
 def value_text(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(value)
     return "off" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
@@ -49,6 +53,13 @@ def match_details(result: Result) -> list[str]:
             f"Distinct pairs: {result['distinct_pairs']} of {pairs}. "
             "Copies do not count toward the interval."
         )
+    for reason in FORFEITS:
+        counts = result["by_reason"].get(reason, {})
+        for name, count in ((result["a"], counts.get("losses")), (result["b"], counts.get("wins"))):
+            if count:
+                lines.append(
+                    f"{name} forfeited {count} of the games by {reason.replace('_', ' ')}."
+                )
     if result["sprt"]:
         lines.append(_sprt_sentence(result))
     if resignation := result.get("resignation"):
@@ -88,18 +99,28 @@ def sweep_verdict(result: Result) -> str:
     return f"Keep {name}: the best setting found is not clearly stronger, at {elo}."
 
 
-def sweep_conditions(result: Result) -> str:
+def conditions(settings: Result) -> str:
+    """What a sweep's result holds for, from its baseline's settings."""
+    if "engine.command" in settings:
+        names = ("nodes", "depth", "byoyomi", "time", "increment")
+        limits = [
+            f"{name} {settings[f'engine.{name}']}" for name in names if settings[f"engine.{name}"]
+        ]
+        return f"the engine {PurePath(settings['engine.command'][0]).name} with {', '.join(limits)}"
     network = (
         "the bundled network"
-        if result["network"] == "default"
-        else f"the network {result['network']}"
+        if settings["network"] == "default"
+        else f"the network {settings['network']}"
     )
-    search = (
-        f"at {result['simulations']} simulations" if result["simulations"] else "without search"
-    )
+    simulations = settings.get("search.simulations")
+    return f"{network} at {simulations} simulations" if simulations else f"{network} without search"
+
+
+def sweep_conditions(result: Result) -> str:
     return (
-        f"This holds for {network} {search}. The Elo comes from {result['recommended']['games']} "
-        f"fresh games, played after {len(result['trials'])} trials."
+        f"This holds for {result['conditions']}. The Elo comes from "
+        f"{result['recommended']['games']} fresh games, "
+        f"played after {len(result['trials'])} trials."
     )
 
 
@@ -142,4 +163,6 @@ def setting_rows(result: Result, points: list[Result]) -> list[tuple[str, ...]]:
 
 
 def _swept_value(point: Result, key: str) -> str:
+    if key.startswith("engine.options.") and point["params"][key] is None:
+        return "default"
     return "unused" if key in point.get("unused", ()) else value_text(point["params"][key])

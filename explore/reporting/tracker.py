@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -139,7 +140,10 @@ def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
         if isinstance(value, Mapping):
             yield from _flat(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, value
+            yield (
+                prefix + re.sub(r"[^\w .-]|\.(?=\.)", "_", key),
+                value,
+            )  # an engine's option may be anything
 
 
 @functools.cache

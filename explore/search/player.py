@@ -4,7 +4,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from explore.networks.files import NetworkFile
-from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
+from explore.search.settings import (
+    EngineSettings,
+    NoiseSettings,
+    SearchSettings,
+    TemperatureSettings,
+)
 
 
 @dataclass(frozen=True)
@@ -14,13 +19,21 @@ class Player:
     search: SearchSettings = field(default_factory=SearchSettings)
     noise: NoiseSettings = field(default_factory=NoiseSettings)
     temperature: TemperatureSettings = field(default_factory=TemperatureSettings)
+    engine: EngineSettings = field(default_factory=EngineSettings)
+
+    @property
+    def is_engine(self) -> bool:
+        return self.search.algorithm == "usi"
 
     @property
     def deterministic(self) -> bool:
+        if self.is_engine:
+            return False  # for all that we know
         if self.search.algorithm == "gumbel":
             return self.search.gumbel_scale == 0
         return not (self.noise.active or self.temperature.active)
 
     def fingerprint(self) -> dict[str, Any]:
-        """Everything that its games and their labels depend on; not where its network lies."""
-        return asdict(self) | {"network": self.network.sha256}
+        """Everything that its games and their labels depend on; not where its files lie."""
+        engine = asdict(self.engine) | {"command": self.engine.command[1:], "folder": None}
+        return asdict(self) | {"network": self.network.key, "engine": engine}

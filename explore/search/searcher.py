@@ -29,7 +29,7 @@ class Thinker:
         self.mate_depth = search.mate_depth if searches else 0
         self.simulations = search.simulations if searches else 0
         # Players share cached positions exactly when they would compute the same entry.
-        self.salt = derive_seed(player.network.sha256, self.mate_depth)
+        self.salt = derive_seed(player.network.key, self.mate_depth)
         values = asdict(search) | asdict(noise)
         values |= {
             "salt": self.salt,
@@ -108,6 +108,10 @@ class Searcher:
         )
         forest.status[slot] = tree.RUNNING
 
+    def cut_short(self, slot: int) -> None:
+        """End a search as soon as its root is known."""
+        self._forest.searches["simulations"][slot] = 0
+
     def step(self) -> list[tuple[int, SearchResult]]:
         """Make one network call for the next lane. Returns the searches that have finished."""
         self._lane = (self._lane + 1) % len(self._lanes)
@@ -164,10 +168,10 @@ class Searcher:
 
     def _batch(self, slot: int, network: NetworkFile) -> Batch:
         batches = self._lanes[slot // self._lane_width]
-        if network.sha256 not in batches:
+        if network.key not in batches:
             evaluator = self._make_evaluator(network, self._lane_width)
-            batches[network.sha256] = Batch(self._game, evaluator, self._cache)
-        return batches[network.sha256]
+            batches[network.key] = Batch(self._game, evaluator, self._cache)
+        return batches[network.key]
 
     def _reserve(self, nodes: int, plies: int) -> None:
         if nodes > self._forest.nodes.shape[1]:

@@ -1,20 +1,25 @@
-"""A player's search, noise and temperature settings. Values are chances of winning, 0 to 1."""
+"""A player's search, noise, temperature and engine settings. Values are win rates."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from explore.fields import setting
 
 HUNDREDTHS = "dlshogi's USI options count hundredths: its 174 is 1.74 here."
 THOUSANDTHS = "dlshogi's USI options count thousandths: its 15 is 0.015 here."
 MAX_PLIES = 10_000
+MAX_SIMULATIONS = 100_000
+DAY_MS = 86_400_000
 
 
 @dataclass(frozen=True)
 class SearchSettings:
     algorithm: str = setting(
-        "puct", "`raw` is the network's policy alone", choices=("raw", "puct", "gumbel")
+        "puct",
+        "`raw` is the network's policy alone; `usi` is an outside engine",
+        choices=("raw", "puct", "gumbel", "usi"),
     )
-    simulations: int = setting(32, "Visits to the root's moves, per move", 1, 100_000)
+    simulations: int = setting(32, "Visits to the root's moves, per move", 1, MAX_SIMULATIONS)
     policy_temperature: float = setting(
         1.0, "Divides the logits at every node", 0.01, 20, hint=HUNDREDTHS
     )
@@ -109,3 +114,27 @@ class TemperatureSettings:
         if self.schedule == "dlshogi":
             return self.plies > 0
         return self.end > 0 or (self.start > 0 and self.plies > 0)
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    command: tuple[str, ...] = ()
+    folder: str = ""
+    sha256: str = ""  # of the files that the command names
+    options: tuple[tuple[str, Any], ...] = ()
+    nodes: int | None = setting(None, "Nodes a move", 1, 10**15)
+    depth: int | None = setting(None, "Depth of each search, in plies", 1, 1000)
+    byoyomi: int | None = setting(None, "Milliseconds a move, once `time` is spent", 1, DAY_MS)
+    time: int | None = setting(None, "Milliseconds on its clock at the start", 0, DAY_MS)
+    increment: int | None = setting(None, "Milliseconds added for each move", 0, DAY_MS)
+    margin: int = setting(500, "Milliseconds that it may overstep a clock", 0, DAY_MS)
+    timeout: float = setting(60.0, "Seconds to wait where no clock runs", 0.01, 86_400)
+
+    @property
+    def timed(self) -> bool:
+        return bool(self.byoyomi or self.time or self.increment)
+
+    @property
+    def program(self) -> tuple[str, ...]:
+        """Equal where one process can serve for both."""
+        return (self.folder, *self.command)

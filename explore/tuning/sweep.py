@@ -111,7 +111,7 @@ class Sweep:
         label, pairs = f"confirmation-{number}", settings.confirm_games // 2
         count = CONFIRM_PROBES_FACTOR * settings.probes
         for_probes, for_phases, block = itertools.accumulate(
-            [pairs, probes.games_for(count), probes.games_for(settings.probes)]
+            [pairs, probes.games_for(count), probes.games_for(settings.probes // 2)]
         )
         start = self._pairs + probes.games_for(settings.probes) + number * block
         if arena.listed and len(arena.listed.lines) < start + pairs:
@@ -126,7 +126,9 @@ class Sweep:
         arena.observer.stage("Measuring variety on fresh positions")
         draw = functools.partial(probes.draw_probes, arena, plan.baseline)
         early = draw(f"{label}/probes", start + for_probes, count, settings.variety_plies)
-        whole = draw(f"{label}/phases", start + for_phases, settings.probes, plan.run.max_plies)
+        whole = draw(
+            f"{label}/phases", start + for_phases, settings.probes // 2, plan.run.max_plies
+        )
 
         def profile(player: Player) -> Result:
             variety = probes.variety(probes.measure(arena, [player], early)[0], early)

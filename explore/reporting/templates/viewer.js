@@ -56,7 +56,7 @@ function loadGame(index) {
   const first = words(opening).length, chances = atob(values);
   const whiteStarts = readSfen(data.starts[start]).whiteToMove;
   const moves = [...words(opening), ...words(played)].map((word, number) => {
-    const chance = number < first ? null : chances.charCodeAt(number - first);
+    const code = chances.charCodeAt(number - first), chance = code <= 100 ? code : null;
     const byWhite = whiteStarts !== (number % 2 === 1);
     return {
       usi: word.replace("?", ""),

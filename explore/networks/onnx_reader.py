@@ -1,7 +1,6 @@
-"""Reads an ONNX graph into plain steps, and simplifies them."""
+"""Reads a dlshogi-format ONNX file, and works out whatever does not depend on the inputs."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import onnx
@@ -9,19 +8,24 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor
 
-from explore.networks.onnx_operators import OPERATORS
+from explore.networks.graph import INPUTS, OUTPUTS, Graph, Step
+from explore.networks.operators import OPERATORS
 
 
-@dataclass
-class Step:
-    operator: str
-    inputs: list[str]  # "" stands for an optional input that is left out
-    outputs: list[str]
-    attributes: dict[str, Any] = field(default_factory=dict)
-    residual: str = ""  # a convolution adds this to its result
+def read_onnx(path: Path) -> Graph:
+    model = onnx.load(path, format="protobuf")
+    sizes = {
+        tensor.name: [dim.dim_value for dim in tensor.type.tensor_type.shape.dim]
+        for tensor in model.graph.input
+    }
+    outputs = {tensor.name for tensor in model.graph.output}
+    if any(len(sizes.get(name, ())) != 4 for name in INPUTS) or not outputs >= set(OUTPUTS):
+        raise ValueError(f"it lacks the inputs {INPUTS} or the outputs {OUTPUTS}")
+    batch, *planes = sizes["input1"]
+    return Graph(*_read_steps(model), tuple(planes), sizes["input2"][1], batch)
 
 
-def read_graph(model: onnx.ModelProto) -> tuple[list[Step], dict[str, Tensor]]:
+def _read_steps(model: onnx.ModelProto) -> tuple[list[Step], dict[str, Tensor]]:
     """The steps that depend on the inputs, and the constants that they use."""
     unknown = {node.op_type for node in model.graph.node} - {*OPERATORS, "Conv"}
     if unknown:
@@ -43,37 +47,6 @@ def read_graph(model: onnx.ModelProto) -> tuple[list[Step], dict[str, Tensor]]:
         else:
             steps.append(step)
     return steps, constants
-
-
-def fuse_convolutions(
-    steps: list[Step], shapes: dict[str, torch.Size], kept: set[str]
-) -> list[Step]:
-    """Fold a residual Add and a Relu into the convolution before them, where nothing else looks."""
-    readers = Counter([*kept, *(name for step in steps for name in step.inputs)])
-    fused: list[Step] = []
-    for step in steps:
-        last = fused[-1] if fused else None
-        if (
-            last is None
-            or last.operator != "Conv"
-            or last.attributes.get("relu")
-            or last.outputs[0] not in step.inputs
-            or readers[last.outputs[0]] > 1
-        ):
-            fused.append(step)
-        elif step.operator == "Relu":
-            last.attributes["relu"] = True
-            last.outputs = step.outputs
-        elif (
-            step.operator == "Add"
-            and not last.residual
-            and shapes.get(step.inputs[0]) == shapes.get(step.inputs[1])
-        ):
-            (last.residual,) = set(step.inputs) - set(last.outputs)
-            last.outputs = step.outputs
-        else:
-            fused.append(step)
-    return fused
 
 
 def _tensor(proto: onnx.TensorProto) -> Tensor:

@@ -161,6 +161,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Sqrt": torch.sqrt,
     "Squeeze": lambda x, axes=None: x.squeeze() if axes is None else x.squeeze(_integers(axes)),
     "Sub": torch.sub,
+    "Swish": lambda x, alpha=1.0: functional.silu(x) if alpha == 1 else x * (alpha * x).sigmoid(),
     "Tanh": torch.tanh,
     "Transpose": lambda x, perm=None: x.permute(perm or list(reversed(range(x.ndim)))),
     "Unsqueeze": _unsqueeze,

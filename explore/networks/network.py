@@ -1,53 +1,40 @@
-"""Runs a policy-value network from an ONNX file in torch."""
+"""Runs a graph in torch."""
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import onnx
 import torch
 from torch import Tensor
 
 from explore.networks.convolution import Convolution
-from explore.networks.onnx_graph import Step, fuse_convolutions, read_graph
-from explore.networks.onnx_operators import OPERATORS
-
-INPUTS = ("input1", "input2")
-OUTPUTS = ("output_policy", "output_value")
+from explore.networks.graph import OUTPUTS, Graph, Step, fuse_convolutions
+from explore.networks.operators import OPERATORS
 
 # A function, the names that it reads, the names that it writes, and those nothing reads later.
 Call = tuple[Callable[..., Any], list[str], list[str], list[str]]
 
 
-class OnnxNetwork:
+class Network:
     """Maps bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]` to logits and values.
 
     Both results are float32, and a value is the mover's chance of winning.
     """
 
-    def __init__(self, path: Path, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
-        model = onnx.load(path, format="protobuf")
-        sizes = {
-            tensor.name: [dim.dim_value for dim in tensor.type.tensor_type.shape.dim]
-            for tensor in model.graph.input
-        }
-        outputs = {tensor.name for tensor in model.graph.output}
-        if any(len(sizes.get(name, ())) != 4 for name in INPUTS) or not outputs >= set(OUTPUTS):
-            raise ValueError(f"it lacks the inputs {INPUTS} or the outputs {OUTPUTS}")
-        self._fixed_batch = sizes["input1"][0]  # 0 when any size will do
-        self.planes = tuple(sizes["input1"][1:])
-        self.scalars = sizes["input2"][1]
-
-        steps, constants = read_graph(model)
+        self.planes, self.scalars, self._fixed_batch = (
+            graph.planes,
+            graph.scalars,
+            graph.fixed_batch,
+        )
         self._constants: dict[str, Any] = {"": None} | {
             name: tensor.to(device, dtype) if tensor.is_floating_point() else tensor
-            for name, tensor in constants.items()
+            for name, tensor in graph.constants.items()
         }
-        shapes = self._trace(steps)
+        shapes = self._trace(graph.steps)
         self.policy_size = shapes["output_policy"][1:].numel()
-        self._calls = self._compile(fuse_convolutions(steps, shapes, set(OUTPUTS)))
+        self._calls = self._compile(fuse_convolutions(graph.steps, shapes))
 
     def __call__(self, planes: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor]:
         count, size = len(planes), self._fixed_batch

@@ -1,0 +1,27 @@
+"""`explore usi`."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from explore.config.single import plan_player
+from explore.errors import InputError
+from explore.games.registry import GAMES
+
+
+def serve_usi(
+    name: str, overrides: Sequence[str], lines: Iterable[str], say: Callable[[str], None]
+) -> None:
+    player, run, given = plan_player(name, overrides, ("device", "precision", "seed"))
+    if player.is_engine:
+        raise InputError(f"{player.name} is already a USI engine. Run it directly.")
+
+    import torch
+
+    from explore.networks.device import resolve
+    from explore.search.equipment import make_searcher
+    from explore.usi.server import Server
+
+    torch.set_num_threads(1)  # match runners count on one core an engine
+    (device, *_), precision = resolve(run.device, run.precision)
+    game = GAMES[run.game]
+    searcher = make_searcher(game, [player.network], device, precision, lanes=(1, 1))
+    Server(game, player, searcher, run.seed if "seed" in given else None, say).serve(lines)

@@ -1,0 +1,134 @@
+"""One job, as a generator that asks for searches and is sent their results.
+
+An outside engine is asked directly instead, so a job that has one holds up its worker.
+"""
+
+import functools
+from collections.abc import Generator
+from typing import NamedTuple
+
+from explore.arena.engines import Engines
+from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
+from explore.games.protocol import Game, Outcome, Position
+from explore.jit import mix, uniform
+from explore.rating.variety import disagreement
+from explore.search.searcher import Question, Thinker
+from explore.search.temperature import SearchResult, choose_move, move_distribution
+from explore.usi.client import Answer
+from explore.usi.process import EngineFailure
+
+_thinker = functools.lru_cache(maxsize=256)(Thinker)
+
+
+class _Turn(NamedTuple):
+    move: int
+    value: float | None
+    visits: int
+    top: bool
+
+
+def play_game(
+    game: Game, engines: Engines, job: GameJob
+) -> Generator[Question, SearchResult, PlayedGame]:
+    position = game.position(job.opening)
+    seated = {
+        side: engines.take(player) for side, player in enumerate(job.players) if player.is_engine
+    }
+    thinkers = [_thinker(player) for player in job.players]
+    moves: list[str] = []
+    turns: list[_Turn] = []
+    first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
+    while not (
+        outcome := position.outcome(limit - len(moves), declares=position.turn not in seated)
+    ):
+        ply, mover = len(moves), position.turn
+        turn: _Turn | Outcome
+        if mover in seated:
+            other = seated.get(1 - mover)
+            other_clock = other.clock_ms if other and other.settings.timed else None
+            try:
+                turn = _refereed(
+                    seated[mover].think(job.opening.then(*moves), mover, other_clock), position
+                )
+            except EngineFailure as failure:
+                del seated[mover]
+                engines.report_failure(job.players[mover], failure)
+                turn = Outcome(1 - mover, failure.reason, str(failure))
+        else:
+            exhaustive = job.resign_below is not None
+            result = yield Question(
+                position,
+                thinkers[mover],
+                ply,
+                job.max_plies - ply,
+                mix(job.seed, 2 * ply),
+                exhaustive,
+            )
+            temperature = job.players[mover].temperature
+            choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
+            visits = int(result.visits[choice] - result.noise_visits[choice])
+            turn = _Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
+
+        if isinstance(turn, Outcome):
+            outcome = turn
+            break
+        if (
+            first_to_give_up is None
+            and turn.value is not None
+            and turn.value < (job.resign_below or 0)
+        ):
+            first_to_give_up = mover
+            if not job.play_out:
+                outcome = Outcome(1 - mover, "resignation")
+                break
+        position.play(turn.move)
+        moves.append(position.notation(turn.move))
+        turns.append(turn)
+
+    for engine in seated.values():
+        engines.give_back(engine)
+    return PlayedGame(
+        outcome,
+        moves,
+        [turn.value and round(turn.value, 4) for turn in turns],
+        [turn.visits for turn in turns],
+        [turn.top for turn in turns],
+        first_to_give_up,
+    )
+
+
+def _refereed(answer: Answer, position: Position) -> _Turn | Outcome:
+    opponent = 1 - position.turn
+    if answer.move == "resign":
+        return Outcome(opponent, "resignation")
+    if answer.move == "win":
+        return position.outcome(1, declares=True) or Outcome(opponent, "illegal_declaration")
+    if (move := position.parse_move(answer.move)) is None:
+        return Outcome(opponent, "illegal_move", f"it played {answer.move[:20]!r}")
+    return _Turn(move, answer.value, answer.nodes, True)
+
+
+def probe(game: Game, engines: Engines, job: ProbeJob) -> Generator[Question, SearchResult, float]:
+    position = game.position(job.position)
+    if job.player.is_engine:  # it shows no distribution, only a move
+        first, second = (_replay(engines, job, position.turn) for _ in range(2))
+        return float(first != second)
+    thinker, runs = _thinker(job.player), []
+    for run in range(2):
+        result = yield Question(
+            position, thinker, job.ply, job.max_plies - job.ply, mix(job.seed, run)
+        )
+        runs.append(move_distribution(result, job.player.temperature, job.ply))
+    return disagreement(*runs)
+
+
+def _replay(engines: Engines, job: ProbeJob, turn: int) -> str:
+    while True:
+        engine = engines.take(job.player)
+        try:
+            move = engine.think(job.position, turn).move
+        except EngineFailure as failure:
+            engines.report_failure(job.player, failure)  # raises once it has failed too often
+        else:
+            engines.give_back(engine)
+            return move

@@ -1,0 +1,42 @@
+"""Arguments that several commands take, and how every command ends."""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from explore.errors import InputError, RunError
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...", help="Such as games=1000 or all.search.simulations=128."
+    ),
+]
+PlayerOverrides = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[KEY=VALUE]...", help="Such as search.simulations=800."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start over instead of resuming.")]
+PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
+
+
+@contextlib.contextmanager
+def exit_codes(
+    interrupted: str = "Interrupted. Run the same command again to resume.",
+) -> Iterator[None]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo(interrupted, err=True)
+        raise typer.Exit(130) from None
+    except (InputError, RunError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

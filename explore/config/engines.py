@@ -1,0 +1,78 @@
+"""An outside engine's keys that are more than one value: its command and its options."""
+
+import hashlib
+import os
+import shlex
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from explore.config.entries import Entry
+from explore.search.settings import EngineSettings
+
+OPTIONS = "engine.options."
+DEBIAN_GAMES = "/usr/games"  # where Debian puts engines, and not always on PATH
+
+
+def resolve_command(entry: Entry, folder: Entry | None) -> dict[str, Any]:
+    """The command with its program found, the folder that it runs in, and a digest of its files."""
+    program, *arguments = _words(entry) or [""]
+    beside = (entry.folder / Path(program).expanduser()).absolute()
+    search_path = os.pathsep.join([*os.get_exec_path(), DEBIAN_GAMES])
+    has_folder = os.sep in program or "/" in program
+    found = shutil.which(beside) or (
+        None if has_folder else shutil.which(program, path=search_path)
+    )
+    if not found:
+        problem = "is not executable" if beside.is_file() else "is not a program here or on PATH"
+        raise entry.error(f"{program!r} {problem}.")
+    cwd = folder.path() if folder else entry.folder.absolute()
+    if folder and not cwd.is_dir():
+        raise folder.error(f"there is no folder {cwd}.")
+    command = (str(Path(found).absolute()), *arguments)
+    digest = hashlib.sha256()
+    for word in command:
+        if os.path.isfile(cwd / word):  # noqa: PTH113 (Path.is_file raises on a very long word)
+            with (cwd / word).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return {
+        "engine.command": command,
+        "engine.folder": str(cwd),
+        "engine.sha256": digest.hexdigest(),
+    }
+
+
+def options_in(values: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
+    return tuple(
+        (key.removeprefix(OPTIONS), value)
+        for key, value in values.items()
+        if key.startswith(OPTIONS)
+    )
+
+
+def problem_with(engine: EngineSettings) -> str | None:
+    if not engine.command:
+        return "search.algorithm is usi, so it needs engine.command."
+    if not (engine.nodes or engine.depth or engine.byoyomi or engine.time or engine.increment):
+        return "an engine needs a limit: engine.nodes, engine.depth, engine.byoyomi or engine.time."
+    if engine.byoyomi and engine.increment:
+        return "USI has no clock with both engine.byoyomi and engine.increment."
+    return None
+
+
+def _words(entry: Entry) -> list[str]:
+    if entry.items is not None:
+        return [item.text for item in entry.items]
+    if os.path.isfile(entry.path()):  # noqa: PTH113
+        return [entry.text]
+    try:
+        if entry.text.startswith("["):  # a list on the command line
+            return [str(word) for word in yaml.load(entry.text, yaml.BaseLoader)]
+        return shlex.split(entry.text, posix=os.name != "nt")
+    except (ValueError, yaml.YAMLError):
+        raise entry.error(
+            "cannot read it. Give the command as a list: [program, argument]."
+        ) from None

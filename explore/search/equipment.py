@@ -1,0 +1,42 @@
+"""Puts a searcher together for some networks on a device."""
+
+from collections.abc import Sequence
+
+from explore.errors import InputError, RunError
+from explore.games.protocol import Game, Line
+from explore.networks.cache import make_cache
+from explore.networks.evaluator import make_evaluator
+from explore.networks.files import NetworkFile
+from explore.networks.loading import load_network
+from explore.search.player import Player
+from explore.search.searcher import Question, Searcher, Thinker
+from explore.search.settings import SearchSettings
+
+CPU_LANES, CPU_LANE_WIDTH = 1, 128
+GPU_LANES, GPU_LANE_WIDTH = 2, 256
+MAX_TREE_NODES = 1 << 19  # in all of a searcher's trees; a node with its moves takes about 1 kB
+
+
+def lanes_for(device: str, simulations: int) -> tuple[int, int]:
+    """How many lanes, and of how many searches each, keep this device busy."""
+    lanes, width = (CPU_LANES, CPU_LANE_WIDTH) if device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
+    return lanes, max(1, min(width, MAX_TREE_NODES // (lanes * simulations)))
+
+
+def make_searcher(
+    game: Game, files: Sequence[NetworkFile], device: str, precision: str, lanes: tuple[int, int]
+) -> Searcher:
+    """With its kernels compiled and each network tried. Raises InputError if one cannot play."""
+    networks = {file.key: load_network(file, game, device, precision) for file in files}
+    searcher = Searcher(
+        game, lambda file, rows: make_evaluator(networks[file.key], rows), make_cache(), *lanes
+    )
+    for file in files:
+        thinker = Thinker(Player("warm-up", file, SearchSettings(simulations=2)))
+        searcher.ask(0, Question(game.position(Line(game.start)), thinker, 0, 100, 0))
+        try:
+            while not searcher.step():
+                pass
+        except RunError as error:
+            raise InputError(f"{file.path}: {error}") from error
+    return searcher

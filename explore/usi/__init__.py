@@ -1,0 +1,1 @@
+"""The USI protocol: talking to outside engines, and acting as one."""

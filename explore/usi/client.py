@@ -1,0 +1,95 @@
+"""An outside engine as a player: its options, its clock and its answers."""
+
+import re
+import time
+from typing import Any, NamedTuple
+
+from explore.games.protocol import BLACK, Line
+from explore.games.shogi import Shogi
+from explore.search.settings import EngineSettings
+from explore.usi.options import parse_option
+from explore.usi.process import EngineProcess
+from explore.usi.scores import chance_of
+
+
+class Answer(NamedTuple):
+    move: str  # as the engine wrote it: unchecked, and perhaps `resign` or `win`
+    value: float | None
+    nodes: int
+
+
+class Engine:
+    """Any method may raise EngineFailure, after which the process is gone."""
+
+    def __init__(self, settings: EngineSettings) -> None:
+        self.settings = settings
+        self.clock_ms = 0
+        self._process = EngineProcess(settings.command, settings.folder)
+        self._process.send("usi")
+        parsed = map(parse_option, self._process.read_until("usiok", settings.timeout))
+        self.options = dict(filter(None, parsed))
+        self._changed: dict[str, Any] = {}
+
+    def new_game(self, settings: EngineSettings) -> None:
+        """`settings` may differ from the last game's in all but the command."""
+        self.settings, self.clock_ms = settings, settings.time or 0
+        wanted = dict(settings.options)
+        restored = {name: self.options[name].default for name in self._changed}
+        # Engines ponder unless told not to, on cores that the opponent needs.
+        quiet = {} if self._changed or "USI_Ponder" not in self.options else {"USI_Ponder": "false"}
+        for name, value in (quiet | restored | wanted).items():
+            if value is not None and self._changed.get(name) != value:
+                self._process.send(f"setoption name {name} value {value}")
+        self._changed = wanted
+        self._process.send("isready")
+        self._process.read_until("readyok", settings.timeout)
+        self._process.send("usinewgame")
+
+    def think(self, position: Line, turn: int, other_clock_ms: int | None = None) -> Answer:
+        settings, process = self.settings, self._process
+        seconds = settings.timeout
+        if settings.timed:
+            allowed_ms = self.clock_ms + (settings.increment or 0) + (settings.byoyomi or 0)
+            seconds = (allowed_ms + settings.margin) / 1000
+        moves = f" moves {' '.join(position.moves)}" if position.moves else ""
+        process.score_line = ""
+        started = time.monotonic()
+        process.send(
+            f"position {_start_words(position.start)}{moves}", self._go(turn, other_clock_ms)
+        )
+        words = process.read_until("bestmove", seconds)[-1].split()
+        if settings.timed:
+            spent_ms = round(1000 * (time.monotonic() - started))
+            self.clock_ms = max(0, self.clock_ms + (settings.increment or 0) - spent_ms)
+        return Answer("".join(words[1:2]), *_read_score(process.score_line))
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def _go(self, turn: int, other_clock_ms: int | None) -> str:
+        settings, words = self.settings, ["go"]
+        if settings.timed:
+            clocks = [self.clock_ms, self.clock_ms if other_clock_ms is None else other_clock_ms]
+            words.append("btime {} wtime {}".format(*clocks if turn == BLACK else clocks[::-1]))
+            if settings.increment:
+                words.append(f"binc {settings.increment} winc {settings.increment}")
+            else:
+                words.append(f"byoyomi {settings.byoyomi or 0}")
+        words += [
+            f"{name} {limit}" for name in ("nodes", "depth") if (limit := getattr(settings, name))
+        ]
+        return " ".join(words)
+
+
+def _start_words(sfen: str) -> str:
+    return "startpos" if sfen == Shogi.start else f"sfen {sfen}"
+
+
+def _read_score(line: str) -> tuple[float | None, int]:
+    nodes = re.search(r" nodes (\d{1,18})", line)
+    value = None
+    if found := re.search(r" score cp ([+-]?\d{1,18})", line):
+        value = chance_of(int(found[1]))
+    elif found := re.search(r" score mate (\S+)", line):
+        value = 0.0 if found[1].startswith("-") or found[1] == "0" else 1.0
+    return value, int(nodes[1]) if nodes else 0

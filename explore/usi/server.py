@@ -1,0 +1,179 @@
+"""Plays one of our players as a USI engine."""
+
+import queue
+import re
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from explore import __version__
+from explore.games.protocol import BLACK, Game, Line, Position
+from explore.jit import mix, uniform
+from explore.search.player import Player
+from explore.search.searcher import Question, Searcher, Thinker
+from explore.search.settings import MAX_PLIES, MAX_SIMULATIONS
+from explore.search.temperature import SearchResult, choose_move
+from explore.seeds import derive_seed
+from explore.usi.scores import score_of
+
+MOVES_TO_PLAN_FOR = 30
+SAFETY_MS = 50
+
+
+class Server:
+    """The player's simulations set its strength. The clock and `stop` only cut a search short."""
+
+    def __init__(
+        self,
+        game: Game,
+        player: Player,
+        searcher: Searcher,
+        seed: int | None,
+        say: Callable[[str], None],
+    ) -> None:
+        self._game, self._player, self._searcher, self._say = game, player, searcher, say
+        # A match runner starts many copies, and they must not all play the same games.
+        self._seed = secrets.randbits(63) if seed is None else seed
+        self._options = {"Simulations": player.search.simulations, "MaxMovesToDraw": 0}
+        self._commands: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._postponed: list[str] = []
+        self._line: Line | None = Line(game.start)
+        self._games = 0
+        self._first_move_number: int | None = None
+
+    def serve(self, lines: Iterable[str]) -> None:
+        threading.Thread(target=self._read, args=(lines,), daemon=True).start()
+        while True:
+            line = self._postponed.pop(0) if self._postponed else self._commands.get()
+            command, _, rest = line.partition(" ")
+            if command == "quit":
+                return
+            if command == "usi":
+                self._introduce()
+            elif command == "isready":
+                self._say("readyok")
+            elif command == "setoption":
+                self._set_option(rest)
+            elif command in ("usinewgame", "gameover"):
+                self._games, self._first_move_number = self._games + 1, None
+            elif command == "position":
+                self._set_position(rest)
+            elif command == "go":
+                self._go(rest)
+
+    def _read(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self._commands.put(" ".join(line.split()))
+        self._commands.put("quit")
+
+    def _introduce(self) -> None:
+        self._say(f"id name explore {__version__} {' '.join(self._player.name.split())}")
+        self._say("id author the explore developers")
+        for name, low, high in (
+            ("Simulations", 1, MAX_SIMULATIONS),
+            ("MaxMovesToDraw", 0, 100_000),
+        ):
+            self._say(
+                f"option name {name} type spin default {self._options[name]} min {low} max {high}"
+            )
+        self._say("usiok")
+
+    def _set_option(self, text: str) -> None:
+        if (found := re.fullmatch(r"name (\S+) value ([0-9]{1,9})", text)) and found[
+            1
+        ] in self._options:
+            self._options[found[1]] = int(found[2])
+
+    def _set_position(self, text: str) -> None:
+        try:
+            self._line = self._game.parse_line(text)
+        except ValueError as error:
+            self._line = None
+            self._say(f"info string bad position: {error}")
+
+    def _go(self, text: str) -> None:
+        words = text.split()
+        if "mate" in words:
+            self._say("checkmate notimplemented")
+            return
+        limits = {name: int(value) for name, value in re.findall(r"([a-z]+) ([0-9]{1,15})\b", text)}
+        held = "infinite" in words or "ponder" in words
+        turn = self._game.position(self._line).turn if self._line else BLACK
+        watch = _Watch(self._commands, self._postponed, _budget_seconds(limits, turn), held)
+        move = self._choose(self._line, limits, watch) if self._line else "resign"
+        watch.wait_for_release()
+        self._say(f"bestmove {move}")
+
+    def _choose(self, line: Line, limits: dict[str, int], watch: "_Watch") -> str:
+        position = self._game.position(line)
+        if not any(True for _ in position.legal_moves()):
+            return "resign"
+        if position.plies_to_win(0):
+            return "win"
+        number = int(line.start.split()[-1]) + len(line.moves)
+        if self._first_move_number is None or number < self._first_move_number:
+            self._first_move_number = number
+        ply, draw_at = number - self._first_move_number, self._options["MaxMovesToDraw"]
+        seed = derive_seed(self._seed, self._games, number)
+        simulations = min(
+            max(1, limits.get("nodes", self._options["Simulations"])), MAX_SIMULATIONS
+        )
+        player = replace(self._player, search=replace(self._player.search, simulations=simulations))
+        plies_left = max(1, draw_at + 1 - number) if draw_at else MAX_PLIES
+
+        self._searcher.ask(0, Question(position, Thinker(player), ply, plies_left, mix(seed, 0)))
+        while not (finished := self._searcher.step()):
+            if watch.should_stop():
+                self._searcher.cut_short(0)
+        ((_, result),) = finished
+        return self._report(
+            position, result, choose_move(result, player.temperature, ply, uniform(seed, 1))
+        )
+
+    def _report(self, position: Position, result: SearchResult, choice: int) -> str:
+        move = position.notation(int(result.moves[choice]))
+        self._say(
+            f"info depth 1 nodes {int(result.visits.sum())} "
+            f"score cp {score_of(result.value)} pv {move}"
+        )
+        return move
+
+
+class _Watch:
+    """Follows the clock and the commands that arrive during one `go`."""
+
+    def __init__(
+        self, commands: "queue.SimpleQueue[str]", postponed: list[str], seconds: float, held: bool
+    ) -> None:
+        self._commands, self._postponed, self._seconds = commands, postponed, seconds
+        self._held = held  # no clock runs, and `bestmove` must wait
+        self._deadline = time.monotonic() + seconds
+        self._stopped = False
+
+    def should_stop(self) -> bool:
+        while not self._commands.empty():
+            self._take(self._commands.get())
+        return self._stopped or (not self._held and time.monotonic() > self._deadline)
+
+    def wait_for_release(self) -> None:
+        while self._held and not self._stopped:
+            self._take(self._commands.get())
+
+    def _take(self, command: str) -> None:
+        if command == "ponderhit":
+            self._held, self._deadline = False, time.monotonic() + self._seconds
+        self._stopped |= command.partition(" ")[0] in ("stop", "quit", "gameover")
+        self._postponed.append(command)
+
+
+def _budget_seconds(limits: dict[str, int], turn: int) -> float:
+    side = "b" if turn == BLACK else "w"
+    if "movetime" in limits:
+        return max(0, limits["movetime"] - SAFETY_MS) / 1000
+    if limits.keys().isdisjoint((f"{side}time", "byoyomi")):
+        return float("inf")
+    share = limits.get(f"{side}time", 0) / MOVES_TO_PLAN_FOR
+    milliseconds = share + limits.get(f"{side}inc", 0) + limits.get("byoyomi", 0)
+    return max(milliseconds / 2, milliseconds - SAFETY_MS) / 1000

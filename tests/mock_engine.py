@@ -1,0 +1,49 @@
+"""A USI engine that plays random moves, and misbehaves as its first argument says.
+
+Faults start at move 10, past the moves that an engine is tried out on, unless they end in `-early`.
+"""
+
+import os
+import random
+import sys
+import time
+from pathlib import Path
+
+import cshogi
+
+fault, _, early = (sys.argv[1] if len(sys.argv) > 1 else "").partition("-")
+Path(f"engine-{os.getpid()}.pid").touch()
+board = cshogi.Board()
+
+
+def go():
+    active = fault if early or board.move_number >= 10 else ""
+    if active == "dies" or (active == "diesonce" and not Path("died").exists()):
+        Path("died").touch()
+        sys.exit("out of hash memory")
+    if active in ("hangs", "slow"):
+        time.sleep(1000 if active == "hangs" else 0.4)
+    if active == "floods":
+        sys.stderr.write("x" * 300_000)
+        sys.stdout.buffer.write(b"info string \x90\x85\x8f\xa0\r\n" * 1000)
+    if active != "mute":
+        print("info depth 1 multipv 1 score cp 756 nodes 7\ninfo depth 1 multipv 2 score mate -3")
+    legal = cshogi.move_to_usi(random.choice(list(board.legal_moves)))
+    print("bestmove", {"win": "win", "resign": "resign", "illegal": "5e5a+"}.get(active, legal))
+
+
+for line in sys.stdin:
+    with Path(f"engine-{os.getpid()}.pid").open("a") as log:
+        log.write(line)
+    command, _, rest = line.strip().partition(" ")
+    if command == "usi":
+        print("A banner\nid name mock\noption name Skill Level type spin default 20 min 0 max 20")
+        print("option name Threads type spin default 1 min 1 max 9999")
+        print("option name Style (new) type combo default calm var calm var very wild\nusiok")
+    elif command == "isready":
+        print("readyok")
+    elif command == "position":
+        board.set_position(rest)
+    elif command == "go":
+        go()
+    sys.stdout.flush()

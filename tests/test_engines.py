@@ -1,0 +1,204 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from helpers import EXPLORE, ROOT, explore, mlflow_client, records, write
+
+from explore import api
+from explore.config.matches import plan_match
+from explore.errors import InputError, RunError
+
+
+def installed(name):
+    found = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/games")
+    return pytest.mark.skipif(not found, reason=f"needs {name}")
+
+
+def mock(fault="", name="mock.yaml", **engine):
+    command = [sys.executable, str(ROOT / "tests/mock_engine.py"), *filter(None, [fault])]
+    engine = {"command": command} | (engine or {"nodes": 1})
+    return write(name, json.dumps({"search": {"algorithm": "usi"}, "engine": engine}))
+
+
+def play(player, *words, games=2):
+    return api.match(
+        player, "greedy", "b.search.algorithm=raw", "max_plies=30", *words, games=games
+    )
+
+
+def engines_alive():
+    pids = [int(path.stem.removeprefix("engine-")) for path in Path().glob("engine-*.pid")]
+    assert pids
+    time.sleep(0.3)
+    return [
+        pid
+        for pid in pids
+        if psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    ]
+
+
+def commands():
+    return "".join(path.read_text() for path in Path().glob("engine-*.pid"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("win", "illegal_declaration"),
+        ("resign", "resignation"),
+        ("illegal", "illegal_move"),
+        ("dies", "crash"),
+    ],
+)
+def test_a_fault_loses_the_game(fault, reason):
+    result = play(mock(fault))
+    assert result["by_reason"] == {reason: {"wins": 0, "draws": 0, "losses": 2}}
+    assert not engines_alive()
+
+
+def test_a_hang_is_noticed_and_the_engine_ended():
+    games = records(play(mock("hangs", nodes=1, timeout=1.5)))
+    assert [game["reason"] for game in games] == ["timeout"] * 2
+    assert "no bestmove within 1.5 s after `go nodes 1`" in games[0]["detail"]
+    assert not engines_alive()
+
+
+def test_one_crash_costs_one_game_and_endless_crashes_are_no_result():
+    games = records(play(mock("diesonce"), "workers=1", games=6))
+    (crashed,) = [game for game in games if game["reason"] == "crash"]
+    assert "status 1 after `go nodes 1`. On stderr: out of hash memory" in crashed["detail"]
+    with pytest.raises(RunError, match=r"3 times in a row.*out of hash memory"):
+        play(mock("dies"), games=20)
+
+
+def test_floods_and_missing_scores_do_no_harm():
+    result = api.match(mock("floods"), mock("mute-early", "mute.yaml"), games=2, max_plies=10)
+    game = records(result)[0]
+    assert game["values"] == [0.7311, None] * 5
+    assert game["visits"] == [7, 0] * 5
+
+
+def test_an_engine_may_declare_when_it_really_can():
+    write("entered.sfen", "RBGGSS3/+P+P+P+P5/9/5K3/9/9/9/9/8k b 10P 1 moves 4d4c")
+    first, second = records(
+        api.match(mock("win-early"), mock("", "b.yaml"), games=2, openings="entered.sfen")
+    )
+    assert (first["result"], first["reason"], len(first["moves"])) == ("black", "declaration", 1)
+    assert (second["result"], second["reason"]) == ("black", "illegal_declaration")
+
+
+@pytest.mark.parametrize(
+    ("fault", "engine", "message"),
+    [
+        ("dies-early", {"nodes": 1}, "exited with status 1 after `go nodes 1`.*out of hash memory"),
+        ("slow-early", {"byoyomi": 50, "margin": 50}, "no bestmove within 0.1 s"),
+        ("", {"nodes": 1, "options": {"Skill level": 3}}, "Did you mean Skill Level"),
+        ("", {"nodes": 1, "options": {"Skill Level": 21}}, "from 0 to 20, not 21"),
+        ("", {"nodes": 1, "options": {"Style (new)": "wild"}}, "calm, very wild"),
+        ("", {"byoyomi": 500, "options": {"Threads": 9999}}, "9999 threads"),
+    ],
+)
+def test_a_broken_set_up_is_never_elo(fault, engine, message):
+    with pytest.raises(InputError, match=message):
+        play(mock(fault, **engine))
+    assert not Path("explore-runs").exists()
+    assert not engines_alive()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("search: {algorithm: usi}", "needs engine.command"),
+        ("engine: {command: [no-such-engine], nodes: 1}", "not a program"),
+        (f"engine: {{command: {sys.executable}}}", "needs a limit"),
+        (
+            f"engine: {{command: {sys.executable}, nodes: 1}}\nnoise: {{epsilon: 0.1}}",
+            "algorithm is usi",
+        ),
+        ("engine: {nodes: 1}", "algorithm is puct"),
+        ('engine: {options: {Book: "a\\nquit"}}', "one line"),
+    ],
+)
+def test_bad_engine_files(text, message):
+    with pytest.raises(InputError, match=message):
+        plan_match(write("engine.yaml", text), "greedy", [])
+
+
+def test_a_clock_runs_down_and_timed_games_share_no_core():
+    player = mock("slow", time=1000, increment=100, margin=50)
+    done = explore(
+        "match",
+        player,
+        "greedy",
+        "games=6",
+        "workers=3",
+        f"a.engine.options.Threads={psutil.cpu_count()}",
+    )
+    assert "Using 1 workers" in done.stderr
+    assert "3 times in a row" in done.stderr
+    clocks = [
+        int(ms) for ms in re.findall(r"go btime (\d+) wtime \d+ binc 100 winc 100", commands())
+    ]
+    assert 1000 in clocks
+    assert 300 < min(clock for clock in clocks if clock > 300) < 410
+
+
+def test_no_engine_outlives_a_killed_run():
+    with subprocess.Popen(
+        [*EXPLORE, "match", mock("hangs"), "greedy", "games=4"], stderr=subprocess.DEVNULL
+    ) as run:
+        while len(re.findall(r"(?m)^position startpos moves( \S+){12}", commands())) < 2:
+            assert run.poll() is None
+            time.sleep(0.1)
+        run.kill()
+    assert not engines_alive()
+
+
+def test_swept_options_reach_the_engine_and_the_recommended_file():
+    params = {
+        "engine.options.Skill Level": "interval(0, 9)",
+        "engine.options.Style (new)": ["very wild"],
+    }
+    write("options.yaml", json.dumps({"baseline": mock(), "goal": "strength", "params": params}))
+    result = api.sweep("options.yaml", trials=3, games=2, confirm_games=2, probes=16, max_plies=3)
+    levels = [trial["params"]["engine.options.Skill Level"] for trial in result["trials"]]
+    assert all(f"setoption name Skill Level value {level}\n" in commands() for level in levels)
+    assert result["baseline"]["variety"] > 0.8
+    options = dict(plan_match(result["recommended"]["file"], "greedy", []).a.engine.options)
+    assert options == {
+        key.removeprefix("engine.options."): x for key, x in result["recommended"]["params"].items()
+    }
+    assert mlflow_client().get_run(result["run_id"]).info.status == "FINISHED"
+
+
+@installed("fairy-stockfish")
+def test_fairy_stockfish_beats_the_bundled_network():
+    write(
+        "fairy.yaml",
+        "search: {algorithm: usi}\n"
+        "engine: {command: [fairy-stockfish], options: {Hash: 16}, nodes: 2000}",
+    )
+    result = api.match("fairy.yaml", "greedy", games=8)
+    assert result["by_reason"].keys() == {"checkmate"}
+    assert result["wins"] >= 6
+
+
+@installed("gpsusi")
+def test_gpsusi_is_refused_a_node_limit_and_plays_on_a_clock():
+    write(
+        "gps.yaml",
+        "engine:\n  command: gpsusi -N 1 --node-count-hard-limit 2000\n  options: {BookDepth: 0}",
+    )
+    with pytest.raises(InputError, match="after `go nodes 100`"):
+        play("gps.yaml", "a.engine.nodes=100")
+    games = records(
+        play("gps.yaml", "a.engine.byoyomi=2000", "a.engine.margin=5000", "max_plies=6")
+    )
+    assert [game["reason"] for game in games] == ["max_plies"] * 2

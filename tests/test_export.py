@@ -1,0 +1,114 @@
+import json
+from pathlib import Path
+
+import cshogi
+import pytest
+from cshogi import CSA, KIF
+from helpers import SHOGI, explore, random_line, write
+
+from explore.config.dlshogi import dlshogi_settings
+from explore.config.single import plan_player
+from explore.config.sweeps import plan_sweep
+from explore.errors import InputError
+from explore.reporting import kifu
+
+WHITE_FIRST = "4k4/9/9/9/9/9/9/4R4/K8 w 2Pg 1"
+
+
+def record(moves, result="black", reason="resignation", start=SHOGI.start, names=("one", "two")):
+    return {
+        "black": "b",
+        "names": dict(zip("ba", names, strict=True)),
+        "start": start,
+        "opening": list(moves[:2]),
+        "moves": list(moves[2:]),
+        "values": [0.7311] * len(moves[2:]),
+        "result": result,
+        "reason": reason,
+    }
+
+
+def test_cshogi_reads_back_moves_names_scores_and_winners():
+    for seed in range(30):
+        moves = random_line(seed, 10 + 7 * seed).moves
+        game = record(moves, ["white", "black"][len(moves) % 2])
+        (from_csa,), from_kif = (
+            CSA.Parser.parse_str(kifu.csa(game)),
+            KIF.Parser.parse_str(kifu.kif(game)),
+        )
+        for parsed in (from_csa, from_kif):
+            assert tuple(map(cshogi.move_to_usi, parsed.moves)) == moves
+            assert parsed.names == ["one", "two"]
+            assert parsed.win == [cshogi.WHITE_WIN, cshogi.BLACK_WIN][len(moves) % 2]
+        assert from_csa.scores[:4] == [0, 0, 756, -756]
+
+
+def test_the_right_winner_when_white_moves_first():
+    resigned = record(["5a4a"], "white", start=WHITE_FIRST)
+    assert "後手番" in kifu.kif(resigned)
+    assert kifu.kif(resigned).endswith("まで1手で後手の勝ち\n")
+    checked = record(["5a4a", "5h4h", "4a5a", "4h5h"] * 3, "white", "perpetual_check", WHITE_FIRST)
+    assert "13 反則勝ち" in kifu.kif(checked)
+    for game in (resigned, checked):
+        (parsed,) = CSA.Parser.parse_str(kifu.csa(game))
+        assert (parsed.sfen, parsed.win) == (WHITE_FIRST, cshogi.WHITE_WIN)
+
+
+def test_any_name_survives_each_encoding():
+    write("run/games.jsonl", json.dumps(record(["7g7f"], names=("水匠", "é—🙂\n+7776FU,x"))))
+    for form in ("kif", "kifu", "csa"):
+        assert explore("export", form, "run").returncode == 0
+    assert "先手：水匠\n後手：??? +7776FU,x\n" in Path("run/kif/00001.kif").read_text("cp932")
+    assert "後手：é—🙂 +7776FU,x\n" in Path("run/kifu/00001.kifu").read_text("utf-8")
+    (parsed,) = CSA.Parser.parse_str(Path("run/csa/00001.csa").read_text("utf-8"))
+    assert (parsed.names, len(parsed.moves)) == (["水匠", "é—🙂 +7776FU x"], 1)
+
+
+def test_one_csa_file_holds_many_games():
+    games = [record(random_line(seed, 9).moves) for seed in range(3)]
+    assert len(CSA.Parser.parse_str("".join(kifu.csa_collection(games)))) == 3
+
+
+@pytest.mark.parametrize(
+    "line", ["{", "[]", json.dumps(record(["7g7e"])), json.dumps(record([], start="9/9 b - 1"))]
+)
+def test_a_damaged_record_is_named_and_nothing_is_written(line):
+    write("games.jsonl", json.dumps(record(["7g7f"])) + "\n" + line)
+    with pytest.raises(InputError, match=r"games\.jsonl:2"):
+        kifu.export_games(Path("games.jsonl"), "kif", Path("out"))
+    assert not Path("out").exists()
+
+
+def test_the_dlshogi_preset_exports_as_dlshogis_own_defaults():
+    found = json.loads(
+        explore("export", "dlshogi", "dlshogi", "--json", "--opening-plies", "12").stdout
+    )
+    assert found["selfplay_flags"] == {
+        **{"playout_num": 32, "temperature": 1.66, "c_fpu_reduction": 20, "root_noise": 3},
+        **{"c_init": 1.49, "c_base": 39470, "c_init_root": 1.49, "c_base_root": 39470},
+        **{"random": 4, "random_temperature": 10, "random_temperature_drop": 1},
+        **{"random_cutoff": 0.015, "random_cutoff_drop": 0.001},
+    }
+    expected = {
+        "Softmax_Temperature": 166,
+        "Random_Ply": 16,
+        "Random_Temperature": 16_000,
+        "Random_Cutoff": 21,
+    }
+    assert found["usi_options"].items() >= expected.items()
+
+
+def test_only_what_dlshogi_lacks_is_left_over():
+    for sample in plan_sweep("dlshogi", []).samples():
+        found = dlshogi_settings(sample)
+        assert not found["left_over"]
+        assert found["selfplay_flags"]["root_noise"] / 1000 == sample.noise.probability
+    found = dlshogi_settings(plan_player("alphazero", ["search.td_lambda=0.5"])[0])
+    assert found["left_over"].keys() == {
+        "search.td_lambda",
+        "noise.kind",
+        "noise.epsilon",
+        "noise.alpha",
+    }
+    assert (found["usi_options"]["Random_Ply"], found["usi_options"]["Random_Cutoff"]) == (30, 1000)
+    assert "temperature.schedule" in dlshogi_settings(plan_player("katago", [])[0])["left_over"]
