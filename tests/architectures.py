@@ -6,6 +6,9 @@ import torch
 from torch import nn
 
 WIDTH = 16
+RARE = nn.Sequential(
+    nn.SELU(), nn.LeakyReLU(0.3), nn.ELU(), nn.Hardswish(), nn.Mish(), nn.Hardtanh(-0.1, 1)
+)
 
 
 class Block(nn.Module):
@@ -39,7 +42,7 @@ class Attention(nn.Module):
 class Network(nn.Module):
     def __init__(self, kind, scalars, labels):
         super().__init__()
-        activation = nn.ReLU() if kind == "relu" else nn.SiLU()
+        activation = {"relu": nn.ReLU(), "rare": RARE}.get(kind, nn.SiLU())
         self.board, self.hands = nn.Conv2d(62, WIDTH, 3, padding=1), nn.Conv2d(scalars, WIDTH, 1)
         last = Attention() if kind == "transformer" else Block(activation, kind == "se")
         self.trunk = nn.Sequential(

@@ -194,7 +194,7 @@ def test_fairy_stockfish_beats_the_bundled_network():
 def test_gpsusi_is_refused_a_node_limit_and_plays_on_a_clock():
     write(
         "gps.yaml",
-        "engine:\n  command: gpsusi -N 1 --node-count-hard-limit 2000\n  options: {BookDepth: 0}",
+        "engine:\n  command: gpsusi -N 1 --node-count-hard-limit 50000\n  options: {BookDepth: 0}",
     )
     with pytest.raises(InputError, match="after `go nodes 100`"):
         play("gps.yaml", "a.engine.nodes=100")

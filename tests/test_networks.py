@@ -50,6 +50,8 @@ def test_the_bundled_network_matches_onnxruntime(device, precision, tolerance):
     [
         {"kind": "relu", "opset": 9},
         {"kind": "swish", "scalars": 119},
+        {"kind": "rare", "opset": 13},
+        {"kind": "rare", "opset": 18},
         {"kind": "se", "opset": 11},
         {"kind": "se", "fixed_batch": 5},
         {"kind": "transformer", "opset": 14},
