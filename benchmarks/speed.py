@@ -39,14 +39,20 @@ def bare_rate(path):
     return max(rates)
 
 
-def play(*words):
-    """`explore match greedy alphazero`, timed as its `play_seconds` is, without MLflow."""
-    plan = plan_match("greedy", "alphazero", words)
+def engine_seconds():
+    workers = psutil.Process().children()
+    return sum(sum(engine.cpu_times()[:2]) for worker in workers for engine in worker.children())
+
+
+def play(*words, players=("greedy", "alphazero")):
+    """A match, timed as its `play_seconds` is, without MLflow."""
+    plan = plan_match(*players, words)
     pairs = plan.match.games // 2
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         arena = Arena(plan.run, [plan.a, plan.b], plan.openings, pairs, Observer())
         with contextlib.closing(arena):
             arena.prepare()
+            engines_before = engine_seconds()
             journal = arena.open_journal("match", {}, fresh=True)
             standing = play_match(
                 arena, Pairing("match", plan.a, plan.b), pairs, plan.match.sprt, ""
@@ -57,6 +63,9 @@ def play(*words):
                 "moves": moves / journal.seconds,
                 "simulations": moves * simulations / journal.seconds,
                 "evaluations": arena.pool.evaluations / journal.seconds,
+                "engines": (engine_seconds() - engines_before)
+                / arena.pool.workers
+                / journal.seconds,
                 "memory": max(child.memory_info().rss for child in psutil.Process().children()),
             }
 

@@ -210,3 +210,20 @@ def test_a_dry_run_prints_the_settings_and_writes_nothing():
     done = explore("match", "greedy", "alphazero", "b.noise.alpha=0.3", "--dry-run", "--json")
     assert json.loads(done.stdout)["b"]["noise.alpha"] == 0.3
     assert not list(Path().iterdir())
+
+
+def test_a_moved_folder_or_a_deleted_experiment_is_caught_up(monkeypatch):
+    def play_in(folder):
+        monkeypatch.chdir(folder)
+        result = api.match("greedy", "alphazero", *QUICK, games=2)
+        assert list(Path("mlruns", result["run_id"]).rglob("games.jsonl"))
+        return result
+
+    old, new = Path("old").absolute(), Path("new").absolute()
+    old.mkdir()
+    first = play_in(old)
+    old.rename(new)
+    moved = play_in(new)
+    mlflow_client().delete_experiment(moved["experiment_id"])
+    assert play_in(new)["play_seconds"] == first["play_seconds"]
+    assert not old.exists()

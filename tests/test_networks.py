@@ -10,6 +10,8 @@ from explore.errors import InputError
 from explore.networks import cache
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
+from explore.networks.network import Network
+from explore.networks.onnx_reader import read_onnx
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_gpu)]
@@ -62,6 +64,15 @@ def test_the_bundled_network_matches_onnxruntime(device, precision, tolerance):
 def test_other_architectures_match_onnxruntime(device, options):
     file = NetworkFile.find(export("model.onnx", **options))
     assert_matches_onnxruntime(file, device, batch=options.get("fixed_batch", 20))
+    assert_matches_onnxruntime(file, device, "bf16", 0.04, batch=options.get("fixed_batch", 20))
+
+    # Like a CUDA graph, the meta device refuses to mix with the CPU or to be read by it.
+    meta = Network(read_onnx(file.path), torch.device("meta"), torch.float16)
+    inputs = (
+        torch.empty(shape, dtype=torch.uint8, device="meta")
+        for shape in ((64, 9, 9, 62), (64, meta.scalars))
+    )
+    assert [output.shape for output in meta(*inputs)] == [(64, 2187), (64,)]
 
 
 def test_fp32_outputs_do_not_depend_on_the_batch():

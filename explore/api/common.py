@@ -59,9 +59,8 @@ def size_to_reach(arena: Arena, asked: int, unit: str) -> int:
     """A run grows, but never shrinks: asking for less gives the stored result."""
     stored = arena.journal.notes.get("finished", 0)
     if stored >= asked:
-        arena.observer.say(
-            f"This is the stored result for {stored} {unit}. Use --fresh to play again."
-        )
+        larger = f", for {stored} {unit}" if stored > asked else ""
+        arena.observer.say(f"This is the stored result{larger}. Use --fresh to play again.")
     return max(asked, stored)
 
 

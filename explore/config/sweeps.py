@@ -9,6 +9,7 @@ from typing import Any
 from explore.arena.openings import OpeningList
 from explore.arena.settings import MAX_GAMES, RunSettings
 from explore.config import schema
+from explore.config.engines import problem_with
 from explore.config.entries import Entry, read_file, read_words
 from explore.config.locations import named_files
 from explore.config.parameters import Parameter, parse_parameter
@@ -125,6 +126,9 @@ def plan_sweep(name: str, words: Sequence[str]) -> SweepPlan:
     }
     plan = SweepPlan(path.stem, source, parameters, written, sweep, *keys.run())
     samples = plan.samples()
+    for sample in samples:
+        if sample.is_engine and (problem := problem_with(sample.engine)):
+            raise InputError(f"{path}: params: {problem}")
     require_effect(overrides, [*samples, plan.baseline])
     for entry in swept.values():
         require_effect([entry], samples)

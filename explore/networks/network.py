@@ -9,7 +9,7 @@ from torch import Tensor
 
 from explore.networks.convolution import Convolution
 from explore.networks.graph import OUTPUTS, Graph, Step, fuse_convolutions
-from explore.networks.operators import OPERATORS
+from explore.networks.operators import MAKE_FLOATS, OPERATORS
 
 # A function, the names that it reads, the names that it writes, and those nothing reads later.
 Call = tuple[Callable[..., Any], list[str], list[str], list[str]]
@@ -94,4 +94,7 @@ class Network:
         if step.operator == "Sigmoid" and step.outputs == ["output_value"]:
             # bf16 has only 128 steps between 0.5 and 1, and fp32's last bit varies with the batch.
             return lambda logit: logit.double().sigmoid(), step.inputs
-        return functools.partial(OPERATORS[step.operator], **step.attributes), step.inputs
+        function = functools.partial(OPERATORS[step.operator], **step.attributes)
+        if step.operator in MAKE_FLOATS:
+            function.keywords["like"] = torch.empty(0, device=self.device, dtype=self.dtype)
+        return function, step.inputs

@@ -20,16 +20,18 @@ def _integers(values: Integers) -> list[int]:
 
 
 @functools.cache
-def _indices_on(device: torch.device, indices: tuple[int, ...]) -> Tensor:
+def _placed(values: tuple[float, ...], device: torch.device, dtype: torch.dtype) -> Tensor:
     # Cached, because a CUDA graph cannot record a copy from pageable memory.
-    return torch.tensor(indices, device=device)
+    return torch.tensor(values, device=device, dtype=dtype)
 
 
 def _gather(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
     if indices.ndim == 0:
         return x.select(axis, int(indices))
-    flat = _indices_on(x.device, tuple(index % x.shape[axis] for index in _integers(indices)))
-    return x.index_select(axis, flat).unflatten(axis, indices.shape)
+    wrapped = tuple(index % x.shape[axis] for index in _integers(indices))
+    return x.index_select(axis, _placed(wrapped, x.device, torch.int64)).unflatten(
+        axis, indices.shape
+    )
 
 
 def _gemm(
@@ -107,22 +109,36 @@ def _reduction(reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return apply
 
 
-def _cast(x: Tensor, to: int, saturate: int = 1) -> Tensor:
+def _cast(x: Tensor, to: int, saturate: int = 1, like: Tensor | None = None) -> Tensor:
     if to == TensorProto.BOOL:
         return x.bool()
     if to in (TensorProto.INT32, TensorProto.INT64):
         return x.long()
-    return x if x.is_floating_point() else x.float()  # the run's precision decides among floats
+    return x if x.is_floating_point() else _as_float(x, like)  # the run's precision decides
+
+
+def _as_float(x: Tensor, like: Tensor | None) -> Tensor:
+    """With the device and the precision of `like`, if there is one yet."""
+    if like is None:
+        return x.float()
+    if x.device == like.device:
+        return x.to(like.dtype)
+    return _placed(tuple(x.reshape(-1).tolist()), like.device, like.dtype).reshape(x.shape)
 
 
 def _divide(a: Tensor, b: Tensor) -> Tensor:
     return torch.div(a, b, rounding_mode=None if a.is_floating_point() else "trunc")
 
 
-def _constant_of_shape(shape: Tensor, value: Tensor | None = None) -> Tensor:
-    return (torch.zeros(1) if value is None else value).reshape(()).expand(_integers(shape))
+def _constant_of_shape(
+    shape: Tensor, value: Tensor | None = None, like: Tensor | None = None
+) -> Tensor:
+    value = torch.zeros(1) if value is None else value
+    value = _as_float(value, like) if value.is_floating_point() else value
+    return value.reshape(()).expand(_integers(shape))
 
 
+MAKE_FLOATS = ("Cast", "ConstantOfShape")  # from integers, so they need a `like`
 OPERATORS: dict[str, Callable[..., Any]] = {
     "Add": torch.add,
     "BatchNormalization": _batch_norm,

@@ -148,7 +148,10 @@ def parameter_rows(result: Result) -> list[tuple[str, ...]]:
 
 def difference_rows(result: Result) -> list[tuple[str, ...]]:
     """A heading, then each setting in which a match's players differ."""
-    rows = [(key, *map(value_text, values)) for key, values in result["differences"].items()]
+    rows = [
+        (key, *("-" if value is None else value_text(value) for value in values))
+        for key, values in result["differences"].items()
+    ]
     return [("Setting", result["a"], result["b"]), *rows] if rows else []
 
 

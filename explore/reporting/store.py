@@ -88,9 +88,13 @@ def _create(path: Path) -> None:
 def _experiment(client: "MlflowClient", artifacts: str | None) -> str:
     name, number = EXPERIMENT, 1
     while experiment := client.get_experiment_by_name(name):
-        if experiment.lifecycle_stage == "active":
+        # A deleted experiment keeps its name, and one in a moved folder still writes to the old.
+        if experiment.lifecycle_stage == "active" and artifacts in (
+            None,
+            experiment.artifact_location,
+        ):
             return experiment.experiment_id
-        number += 1  # a deleted experiment keeps its name
+        number += 1
         name = f"{EXPERIMENT}-{number}"
     # Without this tag, the UI opens on its pages for language models.
     return client.create_experiment(

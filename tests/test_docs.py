@@ -1,0 +1,35 @@
+import re
+
+from helpers import ROOT
+
+from explore.config.matches import MATCH_KEYS
+from explore.config.players import PLAYER_KEYS
+from explore.config.runs import RUN_KEYS
+from explore.config.sweeps import SWEEP_KEYS
+
+
+def manual_row(name, key):
+    rule = key.rule
+    allowed = ", ".join(map(str, rule.choices))
+    if rule.low is not None:
+        allowed = f"{rule.low:g} to {rule.high:,.12g}"
+    default = f"{key.default:g}" if isinstance(key.default, float) else key.default
+    return f"| `{name}` | {'' if default is None else default} | {allowed} | {rule.meaning} |"
+
+
+def test_the_manual_has_every_key_with_its_default_and_range():
+    manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8").splitlines()
+    tables = (PLAYER_KEYS, RUN_KEYS, MATCH_KEYS, SWEEP_KEYS)
+    rows = [manual_row(name, key) for keys in tables for name, key in keys.items()]
+    assert [row for row in rows if row not in manual] == []
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [
+        page.parent / target
+        for page in pages
+        for target in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8"))
+    ]
+    assert len(links) > 10
+    assert [link for link in links if not link.exists()] == []
