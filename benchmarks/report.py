@@ -26,7 +26,7 @@ if __name__ == "__main__":
             sync_playwright() as playwright,
         ):
             try:
-                address = ui.stdout.readline().split()[-1]
+                address = ui.stdout.readline().split()[-1].partition("/#")[0]
                 page = playwright.chromium.launch(
                     executable_path=shutil.which("chromium")
                 ).new_page()

@@ -142,6 +142,8 @@ def test_players_get_distinct_names():
         ("noise: {epsilon: [1, 2]}", "not a list"),
         ("name: x\nname: y", "a.yaml:2: name: it is already set at a.yaml:1"),
         ("search:\n\tsimulations: 8", "a.yaml:2: this is not valid YAML"),
+        ("search:\n\u3000simulations: 8", "a.yaml:2: YAML takes plain spaces"),
+        ("name:\xa0x\nsearch: {}", "no-break"),
         ("- 1", "key: value"),
         ("hydra: {run: x}", "no such key"),
         ("network: missing.onnx", "a.yaml:1: network: there is no network file"),

@@ -29,7 +29,7 @@ def mlflow_ui():
         [*EXPLORE, "ui", "--port", str(port)], stdout=subprocess.PIPE, text=True
     ) as ui:
         try:
-            yield ui.stdout.readline().split()[-1]
+            yield ui.stdout.readline().split()[-1].partition("/#")[0]
         finally:
             ui.terminate()
 

@@ -62,6 +62,12 @@ def test_clocks_stop_and_odd_positions():
         assert engine.wait() == 0
 
 
+def test_piped_commands_get_a_whole_search():
+    done = explore("usi", "alphazero", input="usi\nisready\nposition startpos\ngo nodes 200\n")
+    assert done.returncode == 0
+    assert "nodes 200 " in done.stdout
+
+
 def test_a_bad_player_exits_2():
     done = explore("usi", "greedy", "search.simulatons=4", stdin=subprocess.DEVNULL)
     assert (done.returncode, done.stdout) == (2, "")

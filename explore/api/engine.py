@@ -1,5 +1,6 @@
 """`explore usi`."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 
 from explore.config.single import plan_player
@@ -23,5 +24,5 @@ def serve_usi(
     torch.set_num_threads(1)  # match runners count on one core an engine
     (device, *_), precision = resolve(run.device, run.precision)
     game = GAMES[run.game]
-    searcher = make_searcher(game, [player.network], device, precision, lanes=(1, 1))
-    Server(game, player, searcher, run.seed if "seed" in given else None, say).serve(lines)
+    load = functools.partial(make_searcher, game, [player.network], device, precision, lanes=(1, 1))
+    Server(game, player, load, run.seed if "seed" in given else None, say).serve(lines)

@@ -16,6 +16,8 @@ COMMAND_LINE = "command line"
 MAX_FILE_BYTES = 1 << 20
 MAX_DEPTH = 8
 MAX_VALUES = 10_000  # after aliases are expanded
+ODD_SPACES = ("\t", "\xa0", "\u3000")
+PLAIN_SPACES = "YAML takes plain spaces, not tabs or no-break or full-width ones."
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,10 @@ def read_file(path: Path) -> list[Entry]:
         root = yaml.compose(data, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}:{line}: this is not valid YAML: {error.problem}.") from error
+        hint = f" {PLAIN_SPACES}" if any(space.encode() in data for space in ODD_SPACES) else ""
+        raise InputError(
+            f"{path}:{line}: this is not valid YAML: {error.problem}.{hint}"
+        ) from error
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError:
@@ -93,6 +98,8 @@ class _Flattener:
                     raise InputError(
                         f"{self._path}:{name.start_mark.line + 1}: a key must be a word."
                     )
+                if name.value.startswith(ODD_SPACES):  # YAML would quietly put it a level too high
+                    raise InputError(f"{self._path}:{name.start_mark.line + 1}: {PLAIN_SPACES}")
                 inner = f"{key}.{name.value.strip()}" if key else name.value.strip()
                 yield from self.entries(value, inner, name.start_mark.line, depth + 1)
         elif isinstance(node, yaml.SequenceNode):

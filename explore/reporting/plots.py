@@ -25,7 +25,7 @@ def front(result: Result) -> Figure:
     )
     variety, elo, low, high = _columns(result["front"], "variety", "elo", "elo_low", "elo_high")
     axes.plot(variety, elo, color=MODEL, label="Front, as modelled, with its 95% band")
-    axes.fill_between(variety, low, high, color=MODEL, alpha=0.15, linewidth=0)
+    _band(axes, variety, low, high)
     axes.axvline(baseline["variety"], color=BASELINE, linewidth=0.8, linestyle=":")
     axes.plot(baseline["variety"], 0, "s", color=BASELINE, markersize=8, label="Baseline")
     _, (low,), (high,) = _columns([found], "elo", "elo_low", "elo_high")
@@ -63,7 +63,7 @@ def effect(key: str, result: Result) -> Figure:
         variety_axes.margins(x=0.2)
     else:
         elo_axes.plot(values, elo, color=MODEL)
-        elo_axes.fill_between(values, low, high, color=MODEL, alpha=0.15, linewidth=0)
+        _band(elo_axes, values, low, high)
         variety_axes.plot(values, curve["variety"], color=MODEL)
     if curve["scale"] == "log":
         variety_axes.set_xscale("log")
@@ -160,6 +160,16 @@ def _figure(
 def _columns(rows: Sequence[Result], *keys: str) -> list[np.ndarray]:
     """A missing bound becomes NaN, which is not drawn."""
     return [np.array([row[key] for row in rows], float) for key in keys]
+
+
+def _band(axes: Axes, x: Any, low: np.ndarray, high: np.ndarray) -> None:
+    """Far from any trial a band is huge, so it may widen the view only so much."""
+    bottom, top = axes.dataLim.intervaly
+    axes.fill_between(x, low, high, color=MODEL, alpha=0.15, linewidth=0)
+    axes.dataLim.intervaly = (
+        max(min(bottom, low.min()), bottom - 100),
+        min(max(top, high.max()), top + 100),
+    )
 
 
 def _zero_line(axes: Axes) -> None:

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,7 @@ from explore.reporting.store import (
 )
 
 HOST = "127.0.0.1"
+ORDINARY_VIEW = "#/experiments?workflowType=machine_learning"  # not the one for language models
 
 
 def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
@@ -37,16 +39,22 @@ def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     options = ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
     environment = server_environment(uri or local_uri(folder / STORE_NAME))
-    with subprocess.Popen(
-        [*command, *options], env=environment, cwd=folder, stdout=sys.stderr
-    ) as server:
+    # A healthy server logs warnings and errors too, so its log is shown only if it stops.
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(
+            [*command, *options], env=environment, cwd=folder, stdout=log, stderr=log
+        ) as server,
+    ):
         try:
             while server.poll() is None and not _is_open(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                announce(f"http://{HOST}:{port}")
-            if status := server.wait():
-                raise RunError(f"MLflow's server stopped with exit status {status}.")
+                announce(f"http://{HOST}:{port}/{ORDINARY_VIEW}")
+            if server.wait():
+                log.seek(0)
+                ending = without_credentials(log.read().decode(errors="replace"))[-1500:]
+                raise RunError(f"MLflow's server stopped:\n{ending}")
         finally:
             server.terminate()
 
@@ -62,7 +70,7 @@ def server_environment(uri: str) -> dict[str, str]:
         "PATH": os.pathsep.join(path),
         "MLFLOW_BACKEND_STORE_URI": uri,  # not an argument, where a password would show in `ps`
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # 14 fewer processes
-        "MLFLOW_LOGGING_LEVEL": "WARNING",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }
 
 

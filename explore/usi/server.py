@@ -1,5 +1,6 @@
 """Plays one of our players as a USI engine."""
 
+import functools
 import queue
 import re
 import secrets
@@ -20,6 +21,7 @@ from explore.usi.scores import score_of
 
 MOVES_TO_PLAN_FOR = 30
 SAFETY_MS = 50
+END_OF_INPUT = "\n"  # no line can be this
 
 
 class Server:
@@ -29,11 +31,12 @@ class Server:
         self,
         game: Game,
         player: Player,
-        searcher: Searcher,
+        load: Callable[[], Searcher],
         seed: int | None,
         say: Callable[[str], None],
     ) -> None:
-        self._game, self._player, self._searcher, self._say = game, player, searcher, say
+        self._game, self._player, self._say = game, player, say
+        self._searcher = functools.cache(load)  # not yet: GUIs wait only seconds for `usiok`
         # A match runner starts many copies, and they must not all play the same games.
         self._seed = secrets.randbits(63) if seed is None else seed
         self._options = {"Simulations": player.search.simulations, "MaxMovesToDraw": 0}
@@ -48,11 +51,12 @@ class Server:
         while True:
             line = self._postponed.pop(0) if self._postponed else self._commands.get()
             command, _, rest = line.partition(" ")
-            if command == "quit":
+            if command in ("quit", END_OF_INPUT):
                 return
             if command == "usi":
                 self._introduce()
             elif command == "isready":
+                self._searcher()
                 self._say("readyok")
             elif command == "setoption":
                 self._set_option(rest)
@@ -66,7 +70,7 @@ class Server:
     def _read(self, lines: Iterable[str]) -> None:
         for line in lines:
             self._commands.put(" ".join(line.split()))
-        self._commands.put("quit")
+        self._commands.put(END_OF_INPUT)
 
     def _introduce(self) -> None:
         self._say(f"id name explore {__version__} {' '.join(self._player.name.split())}")
@@ -123,10 +127,10 @@ class Server:
         player = replace(self._player, search=replace(self._player.search, simulations=simulations))
         plies_left = max(1, draw_at + 1 - number) if draw_at else MAX_PLIES
 
-        self._searcher.ask(0, Question(position, Thinker(player), ply, plies_left, mix(seed, 0)))
-        while not (finished := self._searcher.step()):
+        self._searcher().ask(0, Question(position, Thinker(player), ply, plies_left, mix(seed, 0)))
+        while not (finished := self._searcher().step()):
             if watch.should_stop():
-                self._searcher.cut_short(0)
+                self._searcher().cut_short(0)
         ((_, result),) = finished
         return self._report(
             position, result, choose_move(result, player.temperature, ply, uniform(seed, 1))
@@ -164,6 +168,7 @@ class _Watch:
     def _take(self, command: str) -> None:
         if command == "ponderhit":
             self._held, self._deadline = False, time.monotonic() + self._seconds
+        self._stopped |= command == END_OF_INPUT and self._held
         self._stopped |= command.partition(" ")[0] in ("stop", "quit", "gameover")
         self._postponed.append(command)
 
