@@ -32,7 +32,7 @@ def bare_rate(path):
         feed = {x.name: np.zeros((batch, *x.shape[1:]), np.float32) for x in session.get_inputs()}
         session.run(None, feed)
         start, calls = time.perf_counter(), 0
-        while (elapsed := time.perf_counter() - start) < 1:
+        while (elapsed := time.perf_counter() - start) < 0.6:
             session.run(None, feed)
             calls += 1
         rates.append(calls * batch / elapsed)
@@ -90,32 +90,31 @@ def command_seconds(*words):
         return time.perf_counter() - start
 
 
-def show(label, run, bare):
+def measure(label, *words):
+    """The bare rate is taken on both sides of each match, since a shared machine's speed drifts."""
+    network = plan_match("greedy", "alphazero", words).a.network.path
+    before, run, after = bare_rate(network), play(*words), bare_rate(network)
+    bare = (before + after) / 2
     print(
-        f"{label:38} {run['precision']}  {run['moves']:7.0f} moves/s  "
-        f"ratio {run['simulations'] / bare:5.2f}  "
+        f"{label:36} {run['precision']}  {run['moves']:5.0f} moves/s  bare {bare:5.0f}/s  "
+        f"ratio {run['simulations'] / bare:4.2f}  "
         f"{run['evaluations'] / run['simulations']:.2f} evaluations a simulation  "
         f"{run['memory'] / 1e9:.2f} GB a worker",
         flush=True,
     )
+    return run["simulations"] / bare
 
 
 def on_cpu(words):
     words = ["device=cpu", "games=256", *words]
     with held_to(1):
-        bare = bare_rate(plan_match("greedy", "alphazero", words).a.network.path)
-        print(f"Bare rate: {bare:.0f} positions/s")
-        show("256 games, 32 simulations", one := play(*words), bare)
-        show("256 games, 32 simulations", play(*words, "precision=fp32"), bare)
-        show("256 games, 8 simulations", play(*words, "all.search.simulations=8"), bare)
-        show(
-            "32 games, 400 simulations",
-            play(*words, "games=32", "all.search.simulations=400"),
-            bare,
-        )
+        one = measure("256 games, 32 simulations", *words)
+        measure("256 games, 32 simulations", *words, "precision=fp32")
+        measure("256 games, 8 simulations", *words, "all.search.simulations=8")
+        measure("32 games, 400 simulations", *words, "games=32", "all.search.simulations=400")
     with held_to(2):
-        show("256 games, 32 simulations, 2 workers", two := play(*words), bare)
-        print(f"Two workers against one: {two['moves'] / one['moves']:.2f}×")
+        two = measure("256 games, 32 simulations, 2 workers", *words)
+        print(f"Two workers against one: {two / one:.2f}×")
         print(f"explore --help: {command_seconds('--help'):.2f} s")
         seconds = command_seconds("match", "greedy", "alphazero", "games=2", "device=cpu")
         print(f"A 2-game match in an empty folder: {seconds:.1f} s")

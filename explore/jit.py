@@ -27,7 +27,7 @@ numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(_cache_folder())
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
 
 
 @kernel
