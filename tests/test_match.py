@@ -48,7 +48,7 @@ def test_a_match_from_the_command_line_to_mlflow(monkeypatch):
         for move in game["opening"] + game["moves"]:
             assert position.outcome(1) is None
             position.play({position.notation(m): m for m in position.legal_moves()}[move])
-        winner, reason = position.outcome(320 - len(game["moves"]))
+        winner, reason, _ = position.outcome(320 - len(game["moves"]))
         assert (SIDES[winner], reason) == (game["result"], game["reason"])
         assert len(game["moves"]) == len(game["values"]) == len(game["visits"]) == len(game["top"])
 

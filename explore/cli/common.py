@@ -31,7 +31,8 @@ PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
 def exit_codes(
     interrupted: str = "Interrupted. Run the same command again to resume.",
 ) -> Iterator[None]:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a background job starts out deaf to SIGINT
+        signal.signal(stop, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
