@@ -131,6 +131,20 @@ def test_bad_engine_files(text, message):
         plan_match(write("engine.yaml", text), "greedy", [])
 
 
+def test_an_engine_with_new_weights_is_a_new_player():
+    player = mock(
+        nodes=1, options={"DNN_Model": "model.onnx", "EvalDir": "eval", "LogFile": "log.txt"}
+    )
+
+    def digest_after(name, text):
+        write(name, text)
+        return plan_match(player, "greedy", []).a.fingerprint()["engine"]["sha256"]
+
+    first = digest_after("model.onnx", "old")
+    assert digest_after("log.txt", "a line") == first
+    assert len({first, digest_after("model.onnx", "new"), digest_after("eval/nn.bin", "new")}) == 3
+
+
 def test_a_clock_runs_down_and_timed_games_share_no_core():
     player = mock("slow", time=1000, increment=100, margin=50)
     done = explore(

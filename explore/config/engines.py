@@ -13,11 +13,12 @@ import yaml
 from explore.config.entries import Entry
 from explore.search.settings import EngineSettings
 
+Options = tuple[tuple[str, Any], ...]
 OPTIONS = "engine.options."
 DEBIAN_GAMES = "/usr/games"  # where Debian puts engines, and not always on PATH
 
 
-def resolve_command(entry: Entry, folder: Entry | None) -> dict[str, Any]:
+def resolve_command(entry: Entry, folder: Entry | None, options: Options) -> dict[str, Any]:
     """The command with its program found, the folder that it runs in, and a digest of its files."""
     program, *arguments = _words(entry) or [""]
     beside = (entry.folder / Path(program).expanduser()).absolute()
@@ -33,19 +34,28 @@ def resolve_command(entry: Entry, folder: Entry | None) -> dict[str, Any]:
     if folder and not cwd.is_dir():
         raise folder.error(f"there is no folder {cwd}.")
     command = (str(Path(found).absolute()), *arguments)
-    digest = hashlib.sha256()
-    for word in command:
-        if os.path.isfile(cwd / word):  # noqa: PTH113 (Path.is_file raises on a very long word)
-            with (cwd / word).open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+    # A log file changes with every run, and changes no game.
+    named = [*command, *(str(value) for name, value in options if "log" not in name.lower())]
     return {
         "engine.command": command,
         "engine.folder": str(cwd),
-        "engine.sha256": digest.hexdigest(),
+        "engine.sha256": _digest(cwd, named),
     }
 
 
-def options_in(values: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
+def _digest(cwd: Path, words: list[str]) -> str:
+    """Of those words that name a file, or a folder of evaluation files."""
+    digest = hashlib.sha256()
+    for word in words:
+        # os.path, because pathlib raises on a word that is too long to be a name.
+        inside = sorted((cwd / word).glob("*.bin")) if os.path.isdir(cwd / word) else []  # noqa: PTH112
+        for path in filter(os.path.isfile, [cwd / word, *inside]):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def options_in(values: Mapping[str, Any]) -> Options:
     return tuple(
         (key.removeprefix(OPTIONS), value)
         for key, value in values.items()

@@ -68,7 +68,9 @@ class PlayerSource:
         self._values["network"] = _network(entries.get("network"), self._values.get("activation"))
         if "engine.command" in entries:
             self._values |= engines.resolve_command(
-                entries["engine.command"], entries.get("engine.folder")
+                entries["engine.command"],
+                entries.get("engine.folder"),
+                engines.options_in(self._values),
             )
         self.player = self.variant({})
 

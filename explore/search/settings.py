@@ -120,7 +120,7 @@ class TemperatureSettings:
 class EngineSettings:
     command: tuple[str, ...] = ()
     folder: str = ""
-    sha256: str = ""  # of the files that the command names
+    sha256: str = ""  # of the files that the command and the options name
     options: tuple[tuple[str, Any], ...] = ()
     nodes: int | None = setting(None, "Nodes a move", 1, 10**15)
     depth: int | None = setting(None, "Depth of each search, in plies", 1, 1000)

@@ -1,0 +1,23 @@
+import re
+import subprocess
+import sys
+
+from helpers import ROOT
+
+
+def test_packages_import_only_those_below_them_in_the_manual():
+    layers = re.findall(r"(?m)^\| `(\w+)/`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    assert set(layers) == {path.parent.name for path in ROOT.glob("explore/*/__init__.py")}
+    for depth, layer in enumerate(layers):
+        for path in (ROOT / "explore" / layer).glob("*.py"):
+            imported = re.findall(r"from explore(?:\.| import )(\w+)", path.read_text("utf-8"))
+            assert set(imported).isdisjoint(layers[:depth]), path
+
+
+def test_help_and_the_coordinator_stay_light():
+    def loaded_by(modules):
+        code = f"import sys, {modules}; print(*sys.modules)"
+        return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+    assert loaded_by("explore.cli.main").isdisjoint({"numpy", "hydra", "mlflow"})
+    assert loaded_by("explore.api, explore.tuning.sweep").isdisjoint({"torch", "numba"})
