@@ -12,7 +12,7 @@ from explore.arena.journal import Journal
 from explore.arena.observer import Observer
 from explore.arena.openings import ListedOpenings, OpeningList, SampledOpenings
 from explore.arena.pool import Pool
-from explore.arena.records import Record, make_record, pair_result
+from explore.arena.records import Record, make_record
 from explore.arena.settings import RunSettings
 from explore.games.protocol import BLACK, Outcome
 from explore.games.registry import GAMES
@@ -104,8 +104,7 @@ class Arena:
                 self._warn_of_forfeit(jobs[index], played.outcome)
             if index ^ 1 in halves:
                 games = [halves.pop(index & ~1), halves.pop(index | 1)]
-                self.journal.add_pair(pairing.label, pair, games)
-                yield pair_result(*games)
+                yield self.journal.add_pair(pairing.label, pair, games)
 
     def tally(self, pairing: Pairing, pairs: int) -> Tally:
         """Of those among the first `pairs` that have been played."""

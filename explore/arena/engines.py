@@ -62,14 +62,7 @@ class Engines:
                 for name, value in settings.options:
                     check_option(name, value, known.options)
                 threads = max(threads, thread_count(dict(settings.options), known.options))
-                limits = (
-                    settings.nodes,
-                    settings.depth,
-                    settings.byoyomi,
-                    settings.time,
-                    settings.increment,
-                )
-                if (kind := (settings.program, *map(bool, limits))) not in tried:
+                if (kind := (settings.program, settings.limits)) not in tried:
                     tried.add(kind)
                     known.new_game(settings)
                     _play_a_little(game, known)

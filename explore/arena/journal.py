@@ -47,8 +47,9 @@ class Journal:
         self._lock.release()
         self._file.close()
 
-    def add_pair(self, match: str, pair: int, games: list[Record]) -> None:
+    def add_pair(self, match: str, pair: int, games: list[Record]) -> PairResult:
         self._append({"match": match, "pair": pair, "games": games})
+        return self._pairs[match, pair][1]
 
     def result(self, match: str, pair: int) -> PairResult | None:
         entry = self._pairs.get((match, pair))

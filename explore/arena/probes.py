@@ -11,6 +11,7 @@ from explore.games.protocol import Line
 from explore.rating.variety import Variety, average
 from explore.search.player import Player
 from explore.search.settings import TemperatureSettings
+from explore.search.temperature import phase_at
 from explore.seeds import derive_seed
 
 PROBES_PER_GAME = 8
@@ -25,16 +26,6 @@ class Probe(NamedTuple):
     ply: int
     opening: int
     seed: int  # the same for every player, so that their differences are not noise
-
-    @property
-    def phase(self) -> str:
-        if self.ply < _PHASES.opening_plies:
-            return "opening"
-        return (
-            "middlegame"
-            if self.ply < _PHASES.opening_plies + _PHASES.middlegame_plies
-            else "endgame"
-        )
 
 
 def games_for(probes: int) -> int:
@@ -89,7 +80,7 @@ def variety(chances: Sequence[float], probes: Sequence[Probe]) -> Variety:
 def variety_by_phase(chances: Sequence[float], probes: Sequence[Probe]) -> dict[str, Variety]:
     groups: dict[str, list[tuple[float, Probe]]] = {}
     for chance, probe in sorted(zip(chances, probes, strict=True), key=lambda pair: pair[1].ply):
-        groups.setdefault(probe.phase, []).append((chance, probe))
+        groups.setdefault(phase_at(_PHASES, probe.ply), []).append((chance, probe))
     return {phase: variety(*zip(*group, strict=True)) for phase, group in groups.items()}
 
 

@@ -66,7 +66,7 @@ def options_in(values: Mapping[str, Any]) -> Options:
 def problem_with(engine: EngineSettings) -> str | None:
     if not engine.command:
         return "search.algorithm is usi, so it needs engine.command."
-    if not (engine.nodes or engine.depth or engine.byoyomi or engine.time or engine.increment):
+    if not engine.limits:
         return "an engine needs a limit: engine.nodes, engine.depth, engine.byoyomi or engine.time."
     if engine.byoyomi and engine.increment:
         return "USI has no clock with both engine.byoyomi and engine.increment."

@@ -1,6 +1,5 @@
 """Builds players from files or presets and the keys that override them."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -171,9 +170,10 @@ def player_yaml(player: Player) -> str:
     for key, value in effective_settings(player).items():
         if value is not None:
             *sections, name = key.split(".", 2)
-            functools.reduce(lambda node, section: node.setdefault(section, {}), sections, tree)[
-                name
-            ] = value
+            node = tree
+            for section in sections:
+                node = node.setdefault(section, {})
+            node[name] = value
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
 
 

@@ -21,6 +21,7 @@ NPZ_NAMES = {
     "beta": "bias",
     "avg_mean": "running_mean",
     "avg_var": "running_var",
+    "N": "num_batches_tracked",
 }
 PIECE_PLANES = 28  # python-dlshogi2's one input starts with these; its other planes are constant
 # For each of dlshogi's label planes, python-dlshogi2's. Its drops go gold, bishop, rook.
@@ -84,14 +85,13 @@ class _Builder:
         self._unread = {
             name for name in weights if "num_batches" not in name and "_aux" not in name
         }
-        self._unread -= {name for name in weights if name.endswith(".N")}
         self._steps: list[Step] = []
         self._constants: dict[str, Tensor] = {}
 
     def step(
-        self, operator: str, *inputs: str | Tensor | None, output: str = "", **attributes: object
+        self, operator: str, *inputs: str | Tensor, output: str = "", **attributes: object
     ) -> str:
-        names = [self._name_of(x) for x in inputs if x is not None]
+        names = [self._name_of(x) for x in inputs]
         self._steps.append(Step(operator, names, [output or f"x{len(self._steps)}"], attributes))
         return self._steps[-1].outputs[0]
 

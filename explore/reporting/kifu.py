@@ -80,31 +80,35 @@ def csa_collection(records: Iterable[Record]) -> Iterator[str]:
 
 def export_games(source: Path, form: str, folder: Path) -> int:
     """Write one file for each game in a games.jsonl, named by its line. Returns how many."""
-    count = sum(1 for _ in _checked_records(source))  # so that a bad file writes nothing
+    if not source.is_file():
+        raise InputError(f"there is no file {source}.")
+    count = 0
+    for number, line in _numbered_lines(source):  # all of them first, so a bad file writes nothing
+        _check_record(line, f"{source}:{number}")
+        count += 1
     folder.mkdir(parents=True, exist_ok=True)
-    for number, record in _checked_records(source):
+    for number, line in _numbered_lines(source):
+        record = json.loads(line)
         text = csa(record) if form == "csa" else kif(record, declare_utf8=form == "kifu")
         (folder / f"{number:05}.{form}").write_text(text, ENCODINGS[form], errors="replace")
     return count
 
 
-def _checked_records(source: Path) -> Iterator[tuple[int, Record]]:
-    if not source.is_file():
-        raise InputError(f"there is no file {source}.")
+def _numbered_lines(source: Path) -> Iterator[tuple[int, bytes]]:
     with source.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line)
-                Shogi().parse_line(
-                    " ".join([record["start"], "moves", *record["opening"], *record["moves"]])
-                )
-                kif(record)
-            except (ValueError, KeyError, TypeError, AttributeError) as error:
-                problem = f"{type(error).__name__}: {error}"
-                raise InputError(f"{source}:{number} is not a game record ({problem}).") from error
-            yield number, record
+        yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
+
+
+def _check_record(line: bytes, where: str) -> None:
+    try:
+        record = json.loads(line)
+        Shogi().parse_line(
+            " ".join([record["start"], "moves", *record["opening"], *record["moves"]])
+        )
+        kif(record)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        problem = f"{type(error).__name__}: {error}"
+        raise InputError(f"{where} is not a game record ({problem}).") from error
 
 
 def _names(record: Record) -> list[str]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
+from explore.search.settings import ENGINE_LIMITS
+
 Result = Mapping[str, Any]
 FORFEITS = ("crash", "timeout", "illegal_move", "illegal_declaration")
 
@@ -102,9 +104,10 @@ def sweep_verdict(result: Result) -> str:
 def conditions(settings: Result) -> str:
     """What a sweep's result holds for, from its baseline's settings."""
     if "engine.command" in settings:
-        names = ("nodes", "depth", "byoyomi", "time", "increment")
         limits = [
-            f"{name} {settings[f'engine.{name}']}" for name in names if settings[f"engine.{name}"]
+            f"{name} {settings[f'engine.{name}']}"
+            for name in ENGINE_LIMITS
+            if settings[f"engine.{name}"]
         ]
         return f"the engine {PurePath(settings['engine.command'][0]).name} with {', '.join(limits)}"
     network = (

@@ -10,6 +10,7 @@ THOUSANDTHS = "dlshogi's USI options count thousandths: its 15 is 0.015 here."
 MAX_PLIES = 10_000
 MAX_SIMULATIONS = 100_000
 DAY_MS = 86_400_000
+ENGINE_LIMITS = ("nodes", "depth", "byoyomi", "time", "increment")
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,11 @@ class EngineSettings:
     increment: int | None = setting(None, "Milliseconds added for each move", 0, DAY_MS)
     margin: int = setting(500, "Milliseconds that it may overstep a clock", 0, DAY_MS)
     timeout: float = setting(60.0, "Seconds to wait where no clock runs", 0.01, 86_400)
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """The names of those that are set."""
+        return tuple(name for name in ENGINE_LIMITS if getattr(self, name))
 
     @property
     def timed(self) -> bool:

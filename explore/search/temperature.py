@@ -25,12 +25,16 @@ def decayed(early: float, late: float, halflife: float, ply: int) -> float:
     return late + (early - late) * 0.5 ** (ply / halflife) if halflife else late
 
 
+def phase_at(settings: TemperatureSettings, ply: int) -> str:
+    """Also the name of the setting that holds that phase's τ."""
+    if ply < settings.opening_plies:
+        return "opening"
+    return "middlegame" if ply < settings.opening_plies + settings.middlegame_plies else "endgame"
+
+
 def temperature_at(settings: TemperatureSettings, ply: int) -> float:
     if settings.schedule == "phases":
-        if ply < settings.opening_plies:
-            return settings.opening
-        in_middlegame = ply < settings.opening_plies + settings.middlegame_plies
-        return settings.middlegame if in_middlegame else settings.endgame
+        return getattr(settings, phase_at(settings, ply))
     if settings.schedule == "halflife":
         return decayed(settings.start, settings.end, settings.plies, ply)
     if ply >= settings.plies:

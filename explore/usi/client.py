@@ -63,9 +63,6 @@ class Engine:
             self.clock_ms = max(0, self.clock_ms + (settings.increment or 0) - spent_ms)
         return Answer("".join(words[1:2]), *_read_score(process.score_line))
 
-    def kill(self) -> None:
-        self._process.kill()
-
     def _go(self, turn: int, other_clock_ms: int | None) -> str:
         settings, words = self.settings, ["go"]
         if settings.timed:
