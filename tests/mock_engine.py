@@ -18,6 +18,11 @@ board = cshogi.Board()
 
 def go():
     active = fault if early or board.move_number >= 10 else ""
+    if (
+        active == "fragile"
+        and "Skill Level value 0" in Path(f"engine-{os.getpid()}.pid").read_text()
+    ):
+        sys.exit("bad option")
     if active == "dies" or (active == "diesonce" and not Path("died").exists()):
         Path("died").touch()
         sys.exit("out of hash memory")

@@ -78,6 +78,12 @@ def test_one_crash_costs_one_game_and_endless_crashes_are_no_result():
         play(mock("dies"), games=20)
 
 
+def test_a_healthy_opponent_on_the_same_program_hides_no_crashes():
+    player = mock("fragile")
+    with pytest.raises(RunError, match=r"3 times in a row.*bad option"):
+        api.match(player, player, "a.engine.options.Skill Level=0", games=6, workers=1, max_plies=6)
+
+
 def test_floods_and_missing_scores_do_no_harm():
     result = api.match(mock("floods"), mock("mute-early", "mute.yaml"), games=2, max_plies=10)
     game = records(result)[0]

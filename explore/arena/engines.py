@@ -17,7 +17,7 @@ FAILURES_IN_A_ROW = 3
 class Engines:
     def __init__(self) -> None:
         self._idle: list[Engine] = []
-        self._failures: Counter[tuple[str, ...]] = Counter()
+        self._failures: Counter[Player] = Counter()
 
     def take(self, player: Player) -> Engine:
         """An engine that is ready for a new game. Give it back, or report that it failed."""
@@ -36,14 +36,14 @@ class Engines:
             raise RunError(f"the engine of {player.name} does not start: {failure}") from failure
         return engine
 
-    def give_back(self, engine: Engine) -> None:
+    def give_back(self, player: Player, engine: Engine) -> None:
         self._idle.append(engine)
-        self._failures[engine.settings.command] = 0
+        self._failures[player] = 0
 
     def report_failure(self, player: Player, failure: EngineFailure) -> None:
         """One failure loses a game. An unbroken run of them is a broken set-up, not weak play."""
-        self._failures[player.engine.command] += 1
-        if self._failures[player.engine.command] >= FAILURES_IN_A_ROW:
+        self._failures[player] += 1
+        if self._failures[player] >= FAILURES_IN_A_ROW:
             raise RunError(
                 f"the engine of {player.name} failed {FAILURES_IN_A_ROW} times in a row: {failure}"
             )

@@ -85,8 +85,8 @@ def play_game(
         moves.append(position.notation(turn.move))
         turns.append(turn)
 
-    for engine in seated.values():
-        engines.give_back(engine)
+    for side, engine in seated.items():
+        engines.give_back(job.players[side], engine)
     return PlayedGame(
         outcome,
         moves,
@@ -130,5 +130,5 @@ def _replay(engines: Engines, job: ProbeJob, turn: int) -> str:
         except EngineFailure as failure:
             engines.report_failure(job.player, failure)  # raises once it has failed too often
         else:
-            engines.give_back(engine)
+            engines.give_back(job.player, engine)
             return move
