@@ -10,7 +10,7 @@ import pytest
 from explore.arena.jobs import GameJob
 from explore.arena.lockstep import Lockstep
 from explore.games.protocol import Line
-from explore.games.registry import GAMES
+from explore.games.shogi import Shogi
 from explore.networks.cache import make_cache
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
@@ -24,9 +24,9 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the outside reference data")
 
-SHOGI = GAMES["shogi"]
+SHOGI = Shogi()
 START = Line(SHOGI.start)
-NETWORK = NetworkFile.find("default")
+NETWORK = NetworkFile.find("reference")
 EXPLORE = [sys.executable, "-m", "explore"]
 QUICK = ("all.search.simulations=4", "precision=fp32", "device=cpu")
 

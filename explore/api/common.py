@@ -16,6 +16,7 @@ RESULT_FORMAT = 1
 METRICS = (
     *("elo", "elo_low", "elo_high", "los", "llr", "variety", "unique_positions"),
     *("games", "wins", "draws", "losses", "distinct_pairs", "plies", "play_seconds"),
+    *("positions", "distinct_positions"),
 )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from explore.config.single import plan_player
 from explore.errors import InputError
-from explore.games.registry import GAMES
 
 
 def serve_usi(
@@ -23,6 +22,6 @@ def serve_usi(
 
     torch.set_num_threads(1)  # match runners count on one core an engine
     (device, *_), precision = resolve(run.device, run.precision)
-    game = GAMES[run.game]
+    game = run.rules
     load = functools.partial(make_searcher, game, [player.network], device, precision, lanes=(1, 1))
     Server(game, player, load, run.seed if "seed" in given else None, say).serve(lines)

@@ -92,7 +92,7 @@ def _report(
     page = pages.match_page(result, history, journal.games(pairing.label, pairs))
     written = [
         files.write_text(Path(result["report"]), [page]),
-        *files.write_games(journal.folder, lambda: journal.games(pairing.label, pairs)),
+        *files.write_games(journal.folder, arena.game, lambda: journal.games(pairing.label, pairs)),
         files.write_json(journal.folder / "settings.json", params),
         files.write_json(journal.folder / "result.json", result),
     ]

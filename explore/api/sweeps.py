@@ -16,6 +16,8 @@ from explore.arena.observer import Observer
 from explore.config import schema
 from explore.config.players import effective_settings, player_yaml
 from explore.config.sweeps import SweepPlan, plan_sweep
+from explore.config.training import SWEEPABLE_KEYS
+from explore.learning.students import TrainingCheck
 from explore.reporting import files, sentences
 from explore.reporting.tracker import Tracker
 
@@ -33,11 +35,15 @@ def sweep(
     observer = observer or Observer()
     settings, samples = plan.sweep, plan.samples()
     most_pairs = max(settings.trials * settings.games, settings.confirm_games) // 2
-    arena = Arena(plan.run, [*samples, plan.baseline], plan.openings, most_pairs, observer)
+    arena = Arena(
+        plan.run, [*plan.students(), *samples, plan.baseline], plan.openings, most_pairs, observer
+    )
     with contextlib.closing(arena):
         from explore.tuning.sweep import Sweep  # scipy loads while the workers start
 
         common.prepare(arena, dry_run)
+        if plan.lesson and plan.lesson.start:
+            arena.pool.gather([TrainingCheck(arena.game, plan.lesson.start)])
         pairings = [Pairing("", sample, plan.baseline) for sample in samples]
         common.warn_of_copies(arena, pairings, max(settings.games, settings.confirm_games) // 2)
         if dry_run:
@@ -67,6 +73,7 @@ def sweep(
 def _subject(plan: SweepPlan) -> Result:
     settings = asdict(plan.sweep) | {"name": plan.name, "baseline": plan.baseline.fingerprint()}
     del settings["trials"], settings["description"]
+    settings["lesson"] = plan.lesson and plan.lesson.fingerprint()
     # A list, because the order of the parameters shapes the proposals.
     return settings | {
         "params": [[key, asdict(parameter)] for key, parameter in plan.parameters.items()]
@@ -77,7 +84,7 @@ def _completed(plan: SweepPlan, found: Result, folder: Path) -> Result:
     """With the paths, which are not journalled because a folder may move."""
     return found | {
         "recommended": found["recommended"] | {"file": str(folder / "recommended.yaml")},
-        "baseline": found["baseline"] | plan.described(plan.baseline),
+        "baseline": found["baseline"] | plan.described({}),
         "conditions": sentences.conditions(effective_settings(plan.baseline)),
         "variety_plies": min(plan.sweep.variety_plies, plan.run.max_plies),
     }
@@ -89,6 +96,8 @@ def _write_files(plan: SweepPlan, arena: Arena, result: Result, params: Result) 
     journal, found = arena.journal, result["recommended"]
     player = plan.candidate("recommended", found["params"])
     player_file, front = player_yaml(player), plots.front(result)
+    if training := [f"{k}={x}" for k, x in found["params"].items() if k in SWEEPABLE_KEYS]:
+        player_file = f"# Train with: {' '.join(training)}\n{player_file}"
     front.savefig(picture := journal.folder / "elo_against_variety.png", dpi=130)
     page = pages.sweep_page(result, front, player, plan.baseline, player_file)
 
@@ -101,7 +110,7 @@ def _write_files(plan: SweepPlan, arena: Arena, result: Result, params: Result) 
         picture,
         files.write_text(Path(result["report"]), [page]),
         files.write_text(Path(found["file"]), [player_file]),
-        *files.write_games(journal.folder, records),
+        *files.write_games(journal.folder, arena.game, records),
         files.write_json(journal.folder / "settings.json", params),
         files.write_json(journal.folder / "result.json", result),
     ]
@@ -120,7 +129,7 @@ def _publish_match(plan: SweepPlan, arena: Arena, tracker: Tracker, match: Resul
             label,
             params | match["params"] | {"games": match["games"]},
             metrics,
-            lambda: files.write_games(Path(folder), records),
+            lambda: files.write_games(Path(folder), arena.game, records),
         )
 
 

@@ -10,18 +10,19 @@ from typing import Any
 from explore.arena.jobs import GameJob
 from explore.arena.journal import Journal
 from explore.arena.observer import Observer
-from explore.arena.openings import ListedOpenings, OpeningList, SampledOpenings
+from explore.arena.openings import ListedOpenings, OpeningList, Openings, SampledOpenings
 from explore.arena.pool import Pool
 from explore.arena.records import Record, make_record
-from explore.arena.settings import RunSettings
+from explore.arena.settings import RunSettings, SelfPlaySettings
 from explore.games.protocol import BLACK, Outcome
-from explore.games.registry import GAMES
+from explore.networks.files import NetworkFile
 from explore.rating.tally import PairResult, Tally
 from explore.search.player import Player
 from explore.seeds import derive_seed
 
 # Raise this when the same settings would give other games, so that old journals are not resumed.
 BEHAVIOUR_VERSION = 1
+MIN_STAGE_PAIRS = 1024
 RUNS_FOLDER = "explore-runs"
 
 
@@ -33,10 +34,13 @@ class Pairing:
     a: Player
     b: Player
     first_opening: int = 0
+    self_play: SelfPlaySettings | None = None  # then each game has an opening of its own
+    openings: Openings | None = None  # in place of the run's
 
     @property
     def deterministic(self) -> bool:
-        return self.a.deterministic and self.b.deterministic
+        at_random = self.self_play and self.self_play.random_moves
+        return self.a.deterministic and self.b.deterministic and not at_random
 
 
 class Arena:
@@ -52,15 +56,24 @@ class Arena:
     ) -> None:
         """Sampled openings come from the last player's network."""
         self.settings, self.listed, self.observer = settings, listed, observer
-        self.game = GAMES[settings.game]
+        self.game = settings.rules
         self._players = players
         self._forfeits: set[tuple[str, str]] = set()
         self.pool = Pool(settings, most_workers=pairs_at_once)
-        self.openings = (
-            ListedOpenings(listed.lines, settings.seed)
-            if listed
-            else SampledOpenings(self.game, self.pool, players[-1].network, settings.seed)
-        )
+        self._sampler = settings.sampler
+        self.openings = self.make_openings(listed, players[-1].network, settings.seed)
+
+    def make_openings(
+        self, listed: OpeningList | None, network: NetworkFile, seed: int
+    ) -> Openings:
+        if listed:
+            return ListedOpenings(listed.lines, seed)
+        return SampledOpenings(self.game, self.pool, self._sampler or network, seed)
+
+    @property
+    def stage_pairs(self) -> int:
+        """Jobs are made this many pairs at a time, which bounds memory and what an SPRT wastes."""
+        return max(MIN_STAGE_PAIRS, 4 * self.pool.slots)
 
     def close(self) -> None:
         self.pool.close()
@@ -68,7 +81,8 @@ class Arena:
             self.journal.close()
 
     def prepare(self) -> None:
-        self.pool.prepare(list(dict.fromkeys(self._players)))
+        sampler = [Player("openings", self._sampler)] if self._sampler else []
+        self.pool.prepare([*dict.fromkeys(self._players), *sampler])
         if (self.settings.workers or 0) > self.pool.workers and any(
             p.engine.timed for p in self._players
         ):
@@ -80,21 +94,22 @@ class Arena:
         """The same settings and `subject` always lead to the same folder."""
         run = asdict(self.settings) | {"precision": self.pool.precision}
         del run["workers"], run["device"]
+        run |= {"board_size": self.game.shape.side}
+        run["opening_network"] = self._sampler and self._sampler.key
         if self.listed:
-            run["openings"] = _digest(self.listed.lines)
+            run["openings"] = self.listed.digest()
         identity = {"behaviour": BEHAVIOUR_VERSION, "run": run, kind: subject}
         folder = Path.cwd() / RUNS_FOLDER / f"{kind}-{_digest(identity)[:12]}"
         self.journal = Journal(folder, identity, fresh)
         return self.journal
 
     def play(self, pairings: Sequence[Pairing], pairs: range) -> Iterator[PairResult]:
+        # Pairs outermost, so that games from one opening meet in the cache.
+        return self.play_pairs([(pairing, pair) for pair in pairs for pairing in pairings])
+
+    def play_pairs(self, pairs: Sequence[tuple[Pairing, int]]) -> Iterator[PairResult]:
         """Play and journal those of these pairs that the journal lacks, all at once."""
-        missing = [
-            (pairing, pair)
-            for pair in pairs  # outermost, so that games from one opening meet in the cache
-            for pairing in pairings
-            if not self.journal.result(pairing.label, pair)
-        ]
+        missing = [(p, pair) for p, pair in pairs if not self.journal.result(p.label, pair)]
         jobs = [job for pairing, pair in missing for job in self._jobs(pairing, pair)]
         halves: dict[int, Record] = {}
         for index, played in self.pool.run(jobs):
@@ -106,10 +121,10 @@ class Arena:
                 games = [halves.pop(index & ~1), halves.pop(index | 1)]
                 yield self.journal.add_pair(pairing.label, pair, games)
 
-    def tally(self, pairing: Pairing, pairs: int) -> Tally:
-        """Of those among the first `pairs` that have been played."""
+    def tally(self, pairing: Pairing, end: int, first: int = 0) -> Tally:
+        """Of those pairs from `first` to `end` that have been played."""
         tally = Tally(pairing.deterministic)
-        for pair in range(pairs):
+        for pair in range(first, end):
             if result := self.journal.result(pairing.label, pair):
                 tally.add(result)
         return tally
@@ -121,17 +136,19 @@ class Arena:
             self.observer.say(f"{loser} forfeits a game: {outcome.detail}")
 
     def _jobs(self, pairing: Pairing, pair: int) -> Iterator[GameJob]:
-        settings, opening = self.settings, pairing.first_opening + pair
+        settings, openings = self.settings, pairing.openings or self.openings
         playout = settings.resign.playout
         for game, players in enumerate([(pairing.a, pairing.b), (pairing.b, pairing.a)]):
+            opening = pairing.first_opening + (2 * pair + game if pairing.self_play else pair)
             yield GameJob(
-                self.openings[opening],
+                openings[opening],
                 players,
                 derive_seed(settings.seed, pairing.label, pair, game),
                 settings.max_plies,
                 affinity=opening,
                 resign_below=settings.resign.threshold,
                 play_out=int((pair + 1) * playout) > int(pair * playout),
+                self_play=pairing.self_play,
             )
 
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
+from explore.games.protocol import Game
 from explore.search.player import Player
 
 
@@ -18,7 +19,7 @@ class HardwareQuery(NamedTuple):
 class Setup(NamedTuple):
     """Answered by Ready."""
 
-    game: str
+    game: Game
     device: str
     precision: str
     players: tuple[Player, ...]  # all that it will meet, or a sample that has their extremes

@@ -1,8 +1,10 @@
 """Units of work that the coordinator sends to workers. Each one's result depends on it alone."""
 
+import abc
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from explore.arena.settings import SelfPlaySettings
 from explore.games.protocol import Line, Outcome
 from explore.search.player import Player
 from explore.search.settings import MAX_PLIES
@@ -20,9 +22,10 @@ class GameJob:
     resign_below: float | None = None
     play_out: bool = False  # search as if resigning, but play on
     stop_after: int = MAX_PLIES  # unlike `max_plies`, a limit that the players do not see coming
+    self_play: SelfPlaySettings | None = None  # the game is wanted as training data
 
     @property
-    def has_engine(self) -> bool:
+    def takes_worker(self) -> bool:
         return any(player.is_engine for player in self.players)
 
 
@@ -33,6 +36,7 @@ class PlayedGame(NamedTuple):
     visits: list[int]  # of the move played
     top: list[bool]
     first_to_give_up: int | None  # the side whose value first fell below `resign_below`
+    hcpe3: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,18 @@ class ProbeJob:
     affinity: int
 
     @property
-    def has_engine(self) -> bool:
+    def takes_worker(self) -> bool:
         return self.player.is_engine
 
 
-Job = GameJob | ProbeJob
+class Task(abc.ABC):
+    """Work other than play, which has a worker to itself. Answered by what `run` returns."""
+
+    affinity: int
+    takes_worker = True
+
+    @abc.abstractmethod
+    def run(self, device: str, precision: str) -> Any: ...
+
+
+Job = GameJob | ProbeJob | Task

@@ -40,7 +40,8 @@ class Journal:
             raise
         self._clock_zero = time.monotonic() - self.seconds
         self._synced = self.seconds
-        if not self.id:
+        self.is_new = not self.id
+        if self.is_new:
             self._append({"format": JOURNAL_FORMAT, "id": uuid.uuid4().hex, "identity": identity})
 
     def close(self) -> None:

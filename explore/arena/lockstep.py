@@ -5,7 +5,7 @@ from collections.abc import Generator
 from typing import Any
 
 from explore.arena.engines import Engines
-from explore.arena.jobs import GameJob, Job
+from explore.arena.jobs import GameJob, ProbeJob
 from explore.arena.play import play_game, probe
 from explore.games.protocol import Game
 from explore.search.searcher import Question, Searcher
@@ -15,7 +15,7 @@ class Lockstep:
     def __init__(self, game: Game, searcher: Searcher) -> None:
         self._game, self._searcher = game, searcher
         self.engines = Engines()
-        self._queue: deque[tuple[int, Job]] = deque()
+        self._queue: deque[tuple[int, GameJob | ProbeJob]] = deque()
         self._free_slots = list(range(searcher.slots))[::-1]
         self._running: dict[int, tuple[int, Generator[Question, Any, Any]]] = {}
 
@@ -23,7 +23,7 @@ class Lockstep:
     def busy(self) -> bool:
         return bool(self._queue or self._running)
 
-    def submit(self, jobs: list[tuple[int, Job]]) -> None:
+    def submit(self, jobs: list[tuple[int, GameJob | ProbeJob]]) -> None:
         self._queue.extend(jobs)
 
     def step(self) -> list[tuple[int, Any]]:

@@ -11,8 +11,6 @@ from explore.arena.settings import SprtSettings
 from explore.rating import sprt
 from explore.rating.tally import Tally
 
-# Openings and jobs are made a stage at a time, which bounds memory and what an SPRT wastes.
-MIN_STAGE_PAIRS = 1024
 OUTCOMES = ("losses", "draws", "wins")
 
 
@@ -51,10 +49,9 @@ def play_match(
     ended = arena.tally(pairing, pairs)
     arena.observer.stage(title, 2 * pairs, 2 * ended.pairs)
     lower, upper = sprt.bounds(test.alpha, test.beta)
-    stage_pairs = max(MIN_STAGE_PAIRS, 4 * arena.pool.slots)
     while not standing.over:
         first = standing.tally.pairs
-        for result in arena.play([pairing], range(first, min(pairs, first + stage_pairs))):
+        for result in arena.play([pairing], range(first, min(pairs, first + arena.stage_pairs))):
             ended.add(result)
             standing.catch_up()
             text = f"+{ended.wins} ={ended.draws} -{ended.losses}"

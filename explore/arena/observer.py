@@ -12,8 +12,10 @@ class Observer:
     def table(self, rows: Sequence[Sequence[str]], otherwise: str) -> None:
         """A heading and its rows, or else a message if there are none."""
 
-    def stage(self, title: str, total: int | None = None, done: int = 0) -> None:
-        """A new piece of work, counted in games if its size is known."""
+    def stage(
+        self, title: str, total: int | None = None, done: int = 0, unit: str = "games"
+    ) -> None:
+        """A new piece of work, with its size if that is known."""
 
-    def advance(self, games: int, standing: str = "") -> None:
-        """More games have ended."""
+    def advance(self, count: int, standing: str = "") -> None:
+        """More of it is done."""

@@ -1,5 +1,6 @@
 """Numbered openings: a user's list, or an endless supply sampled from a network."""
 
+import hashlib
 import random
 import re
 from collections.abc import Iterator
@@ -17,14 +18,17 @@ from explore.search.settings import SearchSettings, TemperatureSettings
 from explore.seeds import derive_seed
 
 MAX_LIST_BYTES = 64 << 20
-SAMPLED_PLIES = 12
 ROUND_SIZE = 128
+HOTTEST = 2.0
 BALANCE = 0.1  # how far from an even chance a sampled opening may be
 
 
 class OpeningList(NamedTuple):
     lines: tuple[Line, ...]  # distinct by position
     duplicates: int = 0
+
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self.lines).encode()).hexdigest()
 
 
 def read_opening_list(path: Path, game: Game) -> OpeningList:
@@ -85,7 +89,7 @@ class SampledOpenings:
         self._lines: list[Line] = []
         self._seen: set[str] = set()
         self._sampled = 0
-        self._temperature = 1.0
+        self._temperature, self._plies = 1.0, game.opening_plies
 
     def __getitem__(self, index: int) -> Line:
         while index >= len(self._lines):
@@ -95,13 +99,16 @@ class SampledOpenings:
     def _add_round(self) -> None:
         new: list[tuple[float, Line]] = []
         for played in self._sample():
-            if len(played.moves) > SAMPLED_PLIES:
-                line = Line(self._game.start, tuple(played.moves[:SAMPLED_PLIES]))
+            if len(played.moves) > self._plies:
+                line = Line(self._game.start, tuple(played.moves[: self._plies]))
                 if (identity := self._game.position(line).identity()) not in self._seen:
                     self._seen.add(identity)
-                    new.append((abs((played.values[SAMPLED_PLIES] or 0) - 0.5), line))
+                    new.append((abs((played.values[self._plies] or 0) - 0.5), line))
         if len(new) < ROUND_SIZE // 4:
-            self._temperature *= 1.25  # the policy is so sharp that its lines are running out
+            # Lines are running out: the policy is too sharp, or there are too few of this length.
+            self._temperature *= 1.25
+            if self._temperature > HOTTEST:
+                self._temperature, self._plies = 1.0, self._plies + 1
         if new:
             # A network that calls nothing even still has a most even quarter.
             limit = max(BALANCE, sorted(lean for lean, _ in new)[len(new) // 4])
@@ -120,9 +127,10 @@ class SampledOpenings:
         # One ply more than is kept gives the value of the last position.
         return self._pool.gather(
             [
-                GameJob(
-                    start, players, derive_seed(self._seed, "openings", n), SAMPLED_PLIES + 1, n
-                )
+                GameJob(start, players, derive_seed(self._seed, "openings", n), self._plies + 1, n)
                 for n in numbers
             ]
         )
+
+
+Openings = ListedOpenings | SampledOpenings

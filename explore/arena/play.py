@@ -7,9 +7,10 @@ import functools
 from collections.abc import Generator
 from typing import NamedTuple
 
+from explore.arena import hcpe
 from explore.arena.engines import Engines
 from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
-from explore.games.protocol import Game, Outcome, Position
+from explore.games.protocol import FORFEITS, Game, Outcome, Position
 from explore.jit import mix, uniform
 from explore.rating.variety import disagreement
 from explore.search.searcher import Question, Thinker
@@ -25,6 +26,7 @@ class _Turn(NamedTuple):
     value: float | None
     visits: int
     top: bool
+    candidates: bytes = b""
 
 
 def play_game(
@@ -55,7 +57,7 @@ def play_game(
                 engines.report_failure(job.players[mover], failure)
                 turn = Outcome(1 - mover, failure.reason, str(failure))
         else:
-            exhaustive = job.resign_below is not None
+            exhaustive = job.resign_below is not None or job.self_play is not None
             result = yield Question(
                 position,
                 thinkers[mover],
@@ -68,6 +70,9 @@ def play_game(
             choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
             visits = int(result.visits[choice] - result.noise_visits[choice])
             turn = _Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
+            if job.self_play:
+                target = hcpe.candidates_of(result, job.self_play.target_temperature)
+                turn = turn._replace(candidates=target)
 
         if isinstance(turn, Outcome):
             outcome = turn
@@ -81,12 +86,18 @@ def play_game(
             if not job.play_out:
                 outcome = Outcome(1 - mover, "resignation")
                 break
+        if job.self_play and uniform(job.seed, -2 - ply) < job.self_play.random_moves:
+            turn = _at_random(turn, position, mix(~job.seed, ply))
         position.play(turn.move)
         moves.append(position.notation(turn.move))
         turns.append(turn)
 
     for side, engine in seated.items():
         engines.give_back(job.players[side], engine)
+    hcpe3 = b""
+    if job.self_play and turns and outcome.reason not in FORFEITS:
+        targets = [(turn.move, turn.value, turn.candidates) for turn in turns]
+        hcpe3 = hcpe.hcpe3_game(game, job.opening, targets, outcome)
     return PlayedGame(
         outcome,
         moves,
@@ -94,7 +105,14 @@ def play_game(
         [turn.visits for turn in turns],
         [turn.top for turn in turns],
         first_to_give_up,
+        hcpe3,
     )
+
+
+def _at_random(turn: _Turn, position: Position, draw: int) -> _Turn:
+    legal = sorted(position.legal_moves())
+    move = legal[draw % len(legal)]
+    return turn if move == turn.move else turn._replace(move=move, visits=0, top=False)
 
 
 def _refereed(answer: Answer, position: Position) -> _Turn | Outcome:
@@ -105,7 +123,7 @@ def _refereed(answer: Answer, position: Position) -> _Turn | Outcome:
         return position.outcome(1, declares=True) or Outcome(opponent, "illegal_declaration")
     if (move := position.parse_move(answer.move)) is None:
         return Outcome(opponent, "illegal_move", f"it played {answer.move[:20]!r}")
-    return _Turn(move, answer.value, answer.nodes, True)
+    return _Turn(move, answer.value, answer.nodes, True, hcpe.only_candidate(move))
 
 
 def probe(game: Game, engines: Engines, job: ProbeJob) -> Generator[Question, SearchResult, float]:

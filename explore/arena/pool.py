@@ -56,7 +56,9 @@ class Pool:
         self._grow(self._wanted)
         for worker in range(len(self._processes)):
             device = self.devices[worker % len(self.devices)]
-            self._send(worker, channel.Setup(settings.game, device, self.precision, tuple(players)))
+            self._send(
+                worker, channel.Setup(settings.rules, device, self.precision, tuple(players))
+            )
         ready = [answer for _, answer in sorted(self._receive() for _ in self._processes)]
         if any(player.engine.timed for player in players):
             # An engine on a clock is weaker when it has to share its cores.
@@ -77,7 +79,7 @@ class Pool:
         free = self._slots.copy()
 
         def cost(worker: int, index: int) -> int:
-            return self._slots[worker] if jobs[index].has_engine else 1  # an engine holds it up
+            return self._slots[worker] if jobs[index].takes_worker else 1
 
         def fill(worker: int, may_steal: bool) -> None:
             taken: list[int] = []

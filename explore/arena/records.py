@@ -1,5 +1,6 @@
 """The game record: one JSON object for each game. docs/formats.md describes it."""
 
+import base64
 import hashlib
 from typing import Any
 
@@ -31,6 +32,8 @@ def make_record(pair: int, black: str, job: GameJob, played: PlayedGame) -> Reco
         record["detail"] = played.outcome.detail
     if job.play_out and played.first_to_give_up is not None:
         record["would_resign"] = SIDES[played.first_to_give_up]
+    if played.hcpe3:
+        record["hcpe3"] = base64.b64encode(played.hcpe3).decode()
     return record
 
 

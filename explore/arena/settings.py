@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 
 from explore.fields import setting
-from explore.games.registry import GAMES
+from explore.games import hex
+from explore.games.protocol import Game
+from explore.games.registry import GAME_NAMES, make_game
+from explore.networks.files import NetworkFile
 from explore.search.settings import MAX_PLIES
 
 MAX_GAMES = 10_000_000
@@ -33,10 +36,16 @@ class SprtSettings:
 
 @dataclass(frozen=True)
 class RunSettings:
-    game: str = setting("shogi", "The game", choices=tuple(GAMES))
+    game: str = setting("shogi", "The game", choices=GAME_NAMES)
+    board_size: int | None = setting(
+        None, f"The side of a Hex board; unset, {hex.DEFAULT_SIZE}", hex.MIN_SIZE, hex.MAX_SIZE
+    )
     seed: int = setting(0, "Decides every opening and every random choice", 0, 2**63 - 1)
     openings: str = setting(
         "sampled", "`sampled`, `none`, or a file: a text list, or dlshogi's `.hcp`"
+    )
+    opening_network: str | None = setting(
+        None, "The network that samples openings; unset, the second player's or the baseline's"
     )
     max_plies: int = setting(320, "A game is drawn this many plies after its opening", 1, MAX_PLIES)
     workers: int | None = setting(
@@ -49,6 +58,27 @@ class RunSettings:
         choices=("auto", "fp32", "bf16", "fp16"),
     )
     resign: ResignSettings = field(default_factory=ResignSettings)
+
+    @property
+    def rules(self) -> Game:
+        return make_game(self.game, self.board_size)
+
+    @property
+    def sampler(self) -> NetworkFile | None:
+        return (
+            NetworkFile.find(self.opening_network, game=self.game) if self.opening_network else None
+        )
+
+
+@dataclass(frozen=True)
+class SelfPlaySettings:
+    games: int = setting(1000, "Games of self-play", 0, MAX_GAMES)
+    target_temperature: float = setting(
+        1.0, "The policy target is visits^(1/this); 0 is the top move alone", 0, 100
+    )
+    random_moves: float = setting(
+        0.0, "Chance of playing any legal move instead; the target stays the player's", 0, 1
+    )
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from typing import IO, Any
 import torch
 
 from explore.arena import channel
+from explore.arena.jobs import Task
 from explore.arena.lockstep import Lockstep
 from explore.errors import InputError, RunError
-from explore.games.registry import GAMES
 from explore.networks import device
 from explore.processes import kill_descendants
 from explore.search.equipment import lanes_for, make_searcher
@@ -22,7 +22,7 @@ from explore.search.equipment import lanes_for, make_searcher
 def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
     while isinstance(message := inbox.get(), channel.HardwareQuery):
         channel.send(pipe, device.resolve(*message))
-    game, players = GAMES[message.game], message.players
+    game, players = message.game, message.players
     networks = list(dict.fromkeys(player.network for player in players))
     lanes = lanes_for(message.device, max(player.search.simulations for player in players))
     searcher = make_searcher(game, networks, message.device, message.precision, lanes)
@@ -33,7 +33,12 @@ def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
 
     while True:
         while not (lockstep.busy and inbox.empty()):
-            lockstep.submit(inbox.get())
+            for number, job in inbox.get():
+                if isinstance(job, Task):
+                    result = job.run(message.device, message.precision)
+                    channel.send(pipe, channel.Finished([(number, result)], 0))
+                else:
+                    lockstep.submit([(number, job)])
         if results := lockstep.step():
             channel.send(pipe, channel.Finished(results, searcher.evaluations))
             searcher.evaluations = 0

@@ -9,7 +9,8 @@ import typer
 from explore.cli.common import PLAYER_HELP, AsJson, PlayerOverrides, exit_codes
 
 app = typer.Typer(
-    no_args_is_help=True, help="Write games as KIF or CSA, or a player's settings for dlshogi."
+    no_args_is_help=True,
+    help="Write games as KIF or CSA, a network as ONNX, or settings for dlshogi.",
 )
 
 
@@ -33,6 +34,22 @@ def _games_command(form: str) -> Callable[..., None]:
 app.command("kif", help="One KIF file a game, in cp932.")(_games_command("kif"))
 app.command("kifu", help="One KIF file a game, in UTF-8.")(_games_command("kifu"))
 app.command("csa", help="One CSA file a game.")(_games_command("csa"))
+
+
+@app.command()
+def onnx(
+    network: Annotated[str, typer.Argument(help="A network file or checkpoint, or `default`.")],
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KEY=VALUE]...", help="activation, game or board_size."),
+    ] = None,
+) -> None:
+    """A network as ONNX, which dlshogi's engine loads."""
+    with exit_codes():
+        from explore.api.training import export_onnx
+
+        typer.echo(f"Wrote {export_onnx(network, out, overrides or ())}")
 
 
 @app.command()

@@ -76,16 +76,64 @@ def sweep(
     with exit_codes():
         from explore import api
         from explore.cli import output, progress
-        from explore.config.sweeps import known_sweeps
+        from explore.config.locations import descriptions
 
         if name is None:
-            output.show(known_sweeps(), as_json, output.sweep_list)
+            output.show(descriptions("sweeps"), as_json, output.sweep_list)
             return
         with progress.shown() as observer:
             result = api.sweep(
                 name, *overrides or (), fresh=fresh, dry_run=dry_run, observer=observer
             )
         output.show(result, as_json, output.settings if dry_run else output.sweep)
+
+
+@app.command()
+def selfplay(
+    player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
+    out: Annotated[Path, typer.Option(help="The file to write: NAME.hcpe3 or NAME.hcpe.")],
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+    dry_run: DryRun = False,
+    fresh: Fresh = False,
+) -> None:
+    """Write a player's games against itself as training data."""
+    with exit_codes():
+        from explore import api
+        from explore.cli import output, progress
+
+        with progress.shown() as observer:
+            result = api.selfplay(
+                player, *overrides or (), out=out, fresh=fresh, dry_run=dry_run, observer=observer
+            )
+        output.show(result, as_json, output.settings if dry_run else output.selfplay)
+
+
+@app.command()
+def train(
+    recipe: Annotated[
+        str | None, typer.Argument(help="A recipe's name or file. Leave it out to list them.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+    dry_run: DryRun = False,
+    fresh: Fresh = False,
+) -> None:
+    """Train a network from data files, or by Expert Iteration."""
+    with exit_codes():
+        from explore import api
+        from explore.cli import output, progress
+        from explore.config.locations import descriptions
+        from explore.config.recipes import RECIPES
+
+        if recipe is None:
+            output.show(descriptions(RECIPES), as_json, output.recipe_list)
+            return
+        with progress.shown() as observer:
+            result = api.train(
+                recipe, *overrides or (), fresh=fresh, dry_run=dry_run, observer=observer
+            )
+        output.show(result, as_json, output.settings if dry_run else output.train)
 
 
 @app.command()

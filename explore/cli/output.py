@@ -54,6 +54,21 @@ def sweep(result: Result) -> str:
     )
 
 
+def selfplay(result: Result) -> str:
+    data = ("Data", _short(result["out"]))
+    return "\n".join(["", *sentences.selfplay_summary(result), "", _where(result, data)])
+
+
+def recipe_list(recipes: Result) -> str:
+    return aligned([("Recipe", "Does"), *recipes.items()]) + "\n\nRun one with: explore train NAME"
+
+
+def train(result: Result) -> str:
+    networks = ("Network", _short(result["network"])), ("ONNX", _short(result["onnx"]))
+    lines = sentences.training_verdict(result), sentences.training_details(result)
+    return "\n".join(["", *lines, "", _where(result, *networks)])
+
+
 def dlshogi(result: Result) -> str:
     options = [
         f"setoption name {name} value {value}" for name, value in result["usi_options"].items()

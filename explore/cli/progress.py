@@ -24,7 +24,7 @@ class _Display(Observer):
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._task: TaskID | None = None
-        self._title, self._done, self._total = "", 0, 0
+        self._title, self._done, self._total, self._unit = "", 0, 0, ""
         self._logged = time.monotonic()
 
     def say(self, message: str) -> None:
@@ -35,24 +35,26 @@ class _Display(Observer):
     def table(self, rows: Sequence[Sequence[str]], otherwise: str) -> None:
         self.say(aligned(rows) if rows else otherwise)
 
-    def stage(self, title: str, total: int | None = None, done: int = 0) -> None:
-        self._title, self._done, self._total = title, done, total or 0
+    def stage(
+        self, title: str, total: int | None = None, done: int = 0, unit: str = "games"
+    ) -> None:
+        self._title, self._done, self._total, self._unit = title, done, total or 0, unit
         if self._task is not None:
             self._progress.remove_task(self._task)
         self._task = self._progress.add_task(
             title, total=total, completed=done, status=self._status("")
         )
 
-    def advance(self, games: int, standing: str = "") -> None:
+    def advance(self, count: int, standing: str = "") -> None:
         assert self._task is not None
-        self._done += games
-        self._progress.update(self._task, advance=games, status=self._status(standing))
+        self._done += count
+        self._progress.update(self._task, advance=count, status=self._status(standing))
         if self._progress.disable and time.monotonic() - self._logged > LOG_SECONDS:
             self._logged = time.monotonic()
             self.say(f"{self._title}: {self._status(standing)}")
 
     def _status(self, standing: str) -> str:
-        return f"{self._done}/{self._total} games  {standing}".strip() if self._total else ""
+        return f"{self._done}/{self._total} {self._unit}  {standing}".strip() if self._total else ""
 
 
 @contextlib.contextmanager

@@ -68,8 +68,8 @@ def dlshogi_settings(player: Player, opening_plies: int = 0) -> dict[str, Any]:
 
 
 def _model(player: Player, notes: list[str]) -> dict[str, Any]:
-    if player.network.is_checkpoint:
-        notes.append("dlshogi plays from ONNX, so convert the network with its own script first.")
+    if player.network.form != "onnx":
+        notes.append("dlshogi plays from ONNX, so convert the network with `explore export onnx`.")
         return {}
     return {"DNN_Model": str(player.network.path)}
 

@@ -8,10 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from explore.config.entries import Entry
 from explore.search.settings import EngineSettings
+from explore.storage import digest_of
 
 Options = tuple[tuple[str, Any], ...]
 OPTIONS = "engine.options."
@@ -50,8 +49,7 @@ def _digest(cwd: Path, words: list[str]) -> str:
         # os.path, because pathlib raises on a word that is too long to be a name.
         inside = sorted((cwd / word).glob("*.bin")) if os.path.isdir(cwd / word) else []  # noqa: PTH112
         for path in filter(os.path.isfile, [cwd / word, *inside]):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+            digest.update(bytes.fromhex(digest_of(path)))
     return digest.hexdigest()
 
 
@@ -78,11 +76,11 @@ def _words(entry: Entry) -> list[str]:
         return [item.text for item in entry.items]
     if os.path.isfile(entry.path()):  # noqa: PTH113
         return [entry.text]
+    if entry.text.startswith("["):
+        return entry.as_list()
     try:
-        if entry.text.startswith("["):  # a list on the command line
-            return [str(word) for word in yaml.load(entry.text, yaml.BaseLoader)]
         return shlex.split(entry.text, posix=os.name != "nt")
-    except (ValueError, yaml.YAMLError):
+    except ValueError:
         raise entry.error(
             "cannot read it. Give the command as a list: [program, argument]."
         ) from None

@@ -35,6 +35,13 @@ class Entry:
     def renamed(self, key: str) -> "Entry":
         return replace(self, key=key, written=self.written or self.key)
 
+    def as_list(self) -> list[str]:
+        """For a list that was typed on the command line, as [a, b]."""
+        try:
+            return [str(word) for word in yaml.load(self.text, yaml.BaseLoader)]
+        except yaml.YAMLError:
+            raise self.error("cannot read it as a list, such as [first, second].") from None
+
     def path(self) -> Path:
         path = Path(self.text)
         return (self.folder / (path.expanduser() if path.parts[:1] == ("~",) else path)).absolute()

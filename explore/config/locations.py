@@ -1,6 +1,9 @@
-"""Finds presets and sweeps: the user's own first, then those that ship."""
+"""Finds presets, sweeps and recipes: the user's own first, then those that ship."""
 
 from pathlib import Path
+
+from explore.config.entries import read_file
+from explore.errors import InputError, suggestion
 
 SUFFIXES = (".yaml", ".yml")
 _PACKAGE = Path(__file__).parents[1]
@@ -15,4 +18,21 @@ def named_files(subfolder: str, near: Path) -> dict[str, Path]:
         for root in (SHIPPED, Path(), near)
         for suffix in SUFFIXES
         for path in sorted((root / subfolder).glob(f"*{suffix}"))
+    }
+
+
+def shipped_or_own(name: str, subfolder: str, kind: str) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    known = named_files(subfolder, Path())
+    if name not in known:
+        raise InputError(f"{name!r} is no file or {kind}. {suggestion(name, known)}")
+    return known[name]
+
+
+def descriptions(subfolder: str) -> dict[str, str]:
+    """Each file's name and description."""
+    return {
+        name: next((entry.text for entry in read_file(path) if entry.key == "description"), "")
+        for name, path in sorted(named_files(subfolder, Path()).items())
     }

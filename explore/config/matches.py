@@ -45,7 +45,10 @@ def plan_match(a: str, b: str, words: Sequence[str]) -> MatchPlan:
     shared = keys.prefixed["all"]
     first, second = (
         PlayerSource(
-            Entry(f"player {side}", name, COMMAND_LINE, Path()), keys.prefixed[side], shared
+            Entry(f"player {side}", name, COMMAND_LINE, Path()),
+            keys.prefixed[side],
+            shared,
+            keys.game,
         ).player
         for side, name in (("a", a), ("b", b))
     )

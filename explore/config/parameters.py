@@ -12,6 +12,7 @@ from hydra.errors import HydraException
 from explore.config import schema
 from explore.config.entries import Entry
 from explore.config.players import SETTING_KEYS, keys_for
+from explore.config.training import SWEEPABLE_KEYS
 
 GRAMMAR = (
     "Use interval(LOW, HIGH), tag(log, interval(LOW, HIGH)), "
@@ -74,7 +75,7 @@ Parameter = Scale | Choice
 
 
 def parse_parameter(entry: Entry) -> Parameter:
-    keys = keys_for(entry, SETTING_KEYS)
+    keys = keys_for(entry, SETTING_KEYS | SWEEPABLE_KEYS)
     if entry.key not in keys:
         schema.parse(entry, keys)  # raises, with the nearest key
     key = keys[entry.key]

@@ -14,7 +14,7 @@ from explore.config.locations import SUFFIXES, named_files
 from explore.config.relevance import ignored
 from explore.errors import InputError, suggestion
 from explore.fields import Rule
-from explore.networks.files import NetworkFile
+from explore.networks.files import BUNDLED_NAMES, NetworkFile
 from explore.search.player import Player
 from explore.search.settings import EngineSettings
 
@@ -22,7 +22,9 @@ SETTING_KEYS = schema.keys_of(Player)  # those that a sweep can vary, with an en
 OPTION_KEY = schema.Key(object, False, None, Rule("One of the engine's USI options"))
 PLAYER_KEYS = {
     "name": schema.Key(str, False, "its file's name", Rule("What results call the player")),
-    "network": schema.Key(str, False, "default", Rule("A network file, or `default`")),
+    "network": schema.Key(
+        str, False, "default", Rule("A network file, `default`, or shogi's `reference`")
+    ),
     "activation": schema.Key(
         str,
         True,
@@ -41,14 +43,15 @@ PLAYER_KEYS = {
 class PlayerSource:
     """A player with the settings that were spelled out for it, so that more can be laid on top."""
 
-    def __init__(self, choice: Entry, own: Sequence[Entry], shared: Sequence[Entry]) -> None:
+    def __init__(
+        self, choice: Entry, own: Sequence[Entry], shared: Sequence[Entry], game: str
+    ) -> None:
         """`own` keys must all have an effect on this player; `shared` ones apply where they do."""
         path = _player_file(choice)
         entries = compose(path)
-        self._values: dict[str, Any] = {
-            "name": path.stem,
-            "network": NetworkFile.find("default"),
-        } | _parsed(entries)
+        self._default = NetworkFile.find("default", game=game)
+        self._values: dict[str, Any] = {"name": path.stem, "network": self._default}
+        self._values |= _parsed(entries)
         as_written = self.variant({})
         in_file = [
             entry for entry in entries.values() if entry.origin.rpartition(":")[0] == str(path)
@@ -64,8 +67,13 @@ class PlayerSource:
                 entries |= compose(option_file(entry.key, entry), entry.key)
         entries |= {entry.key: entry for entry in overrides if entry.key not in SECTIONS}
         self._values = {"name": path.stem} | _parsed(entries)
-        self._values["network"] = _network(entries.get("network"), self._values.get("activation"))
+        self._values["network"] = self._default
+        if "network" in entries:
+            activation = self._values.get("activation")
+            self._values["network"] = find_network(entries["network"], game, activation)
         if "engine.command" in entries:
+            if game != "shogi":
+                raise entries["engine.command"].error(f"a USI engine plays shogi, not {game}.")
             self._values |= engines.resolve_command(
                 entries["engine.command"],
                 entries.get("engine.folder"),
@@ -88,7 +96,7 @@ class PlayerSource:
         player = schema.build(Player, values, engine=engine)
         # Keys for all players reach engines and networks alike, and must not split their runs.
         if player.is_engine:
-            return replace(player, network=NetworkFile.find("default"))
+            return replace(player, network=self._default)
         return replace(player, engine=EngineSettings())
 
 
@@ -198,10 +206,9 @@ def _parsed(entries: Mapping[str, Entry]) -> dict[str, Any]:
     return values
 
 
-def _network(entry: Entry | None, activation: str | None) -> NetworkFile:
-    if entry is None or entry.text == "default":
-        return NetworkFile.find("default")
+def find_network(entry: Entry, game: str, activation: str | None = None) -> NetworkFile:
+    name = entry.text if entry.text in BUNDLED_NAMES else str(entry.path())
     try:
-        return NetworkFile.find(str(entry.path()), activation)
+        return NetworkFile.find(name, activation, game)
     except InputError as error:
         raise entry.error(f"{error}.") from None

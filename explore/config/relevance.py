@@ -69,8 +69,8 @@ def ignored(key: str, player: Player) -> Ignored | None:
     if temperature.schedule not in SCHEDULES.get(key, (temperature.schedule,)):
         return Ignored(f"temperature.schedule is {temperature.schedule}")
 
-    if key == "activation" and not player.network.is_checkpoint:
-        return Ignored("an ONNX file records its own")
+    if key == "activation" and player.network.form != "checkpoint":
+        return Ignored("the network's file records its own")
     if key == "engine.margin" and not player.engine.timed:
         return Ignored("the engine has no clock")
     if key == "noise.alpha" and noise.concentration is not None:

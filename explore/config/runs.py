@@ -1,16 +1,19 @@
-"""What matches and sweeps share: sorting keys by their owner, and the run's own settings."""
+"""What the commands share: sorting keys by their owner, and the run's own settings."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList, read_opening_list
 from explore.arena.settings import RunSettings
 from explore.config import schema
-from explore.config.entries import Entry
-from explore.config.players import PLAYER_KEYS, keys_for
-from explore.games.protocol import Line
-from explore.games.registry import GAMES
+from explore.config.entries import COMMAND_LINE, Entry
+from explore.config.players import PLAYER_KEYS, PlayerSource, find_network, keys_for, require_effect
+from explore.games.protocol import Game, Line
+from explore.search.player import Player
 
 RUN_KEYS = schema.keys_of(RunSettings)
 
@@ -41,6 +44,38 @@ class Keys:
                 )
                 self.entries[entry.key] = entry
 
+    @property
+    def game(self) -> str:
+        return self.values.get("game", RunSettings.game)
+
+    def source(self, role: str, default: str, path: Path) -> PlayerSource:
+        """The player that the key `role` names. Its keys' effects are left to check."""
+        choice, own = self.entries.get(role), self.prefixed[role]
+        if choice is None:
+            # A player spelled out in place starts from the defaults, like any player file.
+            in_place = any(entry.origin != COMMAND_LINE for entry in own)
+            choice = Entry(role, "greedy" if in_place else default, str(path), path.parent)
+        # The command line beats the file, and within each a player's own key beats `all.`.
+        overrides = sorted([*self.prefixed["all"], *own], key=lambda e: e.origin == COMMAND_LINE)
+        return PlayerSource(choice, [], overrides, self.game)
+
+    def forbid(self, prefixes: tuple[str, ...], because: str, switch: str) -> None:
+        """Refuse the keys that start so. A `switch` on the command line excuses the file's."""
+        overruled = switch in self.entries and self.entries[switch].origin == COMMAND_LINE
+        for entry in [*self.entries.values(), *itertools.chain(*self.prefixed.values())]:
+            if (entry.written or entry.key).startswith(prefixes) and (
+                entry.origin == COMMAND_LINE or not overruled
+            ):
+                raise entry.error(f"it would have no effect, because {because}.")
+
+    def require_effect(self, role: str, players: Sequence[Player]) -> None:
+        """Of a role's keys. The command line may turn off what the file's keys were for."""
+        typed = [
+            e for e in [*self.prefixed["all"], *self.prefixed[role]] if e.origin == COMMAND_LINE
+        ]
+        own = self.prefixed[role]
+        require_effect([entry for entry in own if entry in typed or not typed], players)
+
     def require_even(self, *keys: str) -> None:
         for key in keys:
             if self.values.get(key, 0) % 2:
@@ -51,13 +86,20 @@ class Keys:
     def run(self) -> tuple[RunSettings, OpeningList | None]:
         """The run's settings, and its openings unless they are sampled."""
         run = schema.build(RunSettings, self.values)
+        if run.board_size and run.game != "hex":
+            raise self.entries["board_size"].error(f"it has no effect, because game is {run.game}.")
+        if run.opening_network:
+            sampler = find_network(self.entries["opening_network"], run.game)
+            run = replace(run, opening_network=sampler.name)
         if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", run.device):
             raise self.entries["device"].error(f"{run.device!r} is not auto, cpu, cuda or cuda:N.")
         if "resign.playout" in self.entries and run.resign.threshold is None:
             raise self.entries["resign.playout"].error("it has no effect without resign.threshold.")
-        game = GAMES[run.game]
-        if run.openings == "sampled":
-            return run, None
-        if run.openings == "none":
-            return run, OpeningList((Line(game.start),))
-        return run, read_opening_list(self.entries["openings"].path(), game)
+        return run, self.openings("openings", run.openings, run.rules)
+
+    def openings(self, key: str, value: str, game: Game) -> OpeningList | None:
+        if value == "sampled":
+            return None
+        if value == "none":
+            return OpeningList((Line(game.start),))
+        return read_opening_list(self.entries[key].path(), game)

@@ -21,5 +21,5 @@ def plan_player(
         for entry in entries
         if entry.key not in run_keys
     ]
-    player = PlayerSource(Entry("player", name, COMMAND_LINE, Path()), own, []).player
+    player = PlayerSource(Entry("player", name, COMMAND_LINE, Path()), own, [], keys.game).player
     return player, keys.run()[0], set(keys.entries)

@@ -10,13 +10,14 @@ from explore.arena.openings import OpeningList
 from explore.arena.settings import MAX_GAMES, RunSettings
 from explore.config import schema
 from explore.config.engines import problem_with
-from explore.config.entries import Entry, read_file, read_words
-from explore.config.locations import named_files
+from explore.config.entries import read_file, read_words
+from explore.config.locations import shipped_or_own
 from explore.config.parameters import Parameter, parse_parameter
 from explore.config.players import PlayerSource, all_settings, effective_settings, require_effect
 from explore.config.relevance import ignored
 from explore.config.runs import Keys
-from explore.errors import InputError, suggestion
+from explore.config.training import LESSON_KEYS, SWEEPABLE_KEYS, LessonPlan, plan_lesson
+from explore.errors import InputError
 from explore.fields import setting
 from explore.search.player import Player
 from explore.search.settings import MAX_PLIES
@@ -30,12 +31,16 @@ class SweepSettings:
     baseline: str = setting("alphazero", "The player to improve on: a preset or a file")
     goal: str = setting(
         "tradeoff",
-        "`tradeoff`: the strongest setting as varied as the baseline; `strength`: Elo alone",
-        choices=("tradeoff", "strength"),
+        "`tradeoff`: the strongest setting as varied as the baseline; `strength`: Elo alone; "
+        "`learning`: the Elo of a network trained on its self-play",
+        choices=("tradeoff", "strength", "learning"),
     )
     trials: int = setting(40, "Settings to try", 1, 1000)
     games: int = setting(64, "Games against the baseline in each trial", 2, MAX_GAMES)
     confirm_games: int = setting(512, "Fresh games that give the quoted Elo", 2, MAX_GAMES)
+    confirm_seeds: int = setting(
+        6, "`learning`: students that each side trains afresh for those games", 2, 100
+    )
     variety_plies: int = setting(40, "Variety is measured over this many plies", 1, MAX_PLIES)
     probes: int = setting(
         1024,
@@ -57,6 +62,7 @@ class SweepPlan:
     sweep: SweepSettings
     run: RunSettings
     openings: OpeningList | None
+    lesson: LessonPlan | None  # for the `learning` goal
 
     @property
     def baseline(self) -> Player:
@@ -65,9 +71,12 @@ class SweepPlan:
     def candidate(self, name: str, params: Mapping[str, Any]) -> Player:
         return replace(self.source.variant(params), name=name)
 
-    def described(self, player: Player) -> dict[str, Any]:
-        """Its values for the swept keys, and which of them mean nothing beside the others."""
+    def described(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """The swept keys' values, and which of them mean nothing beside the others."""
+        player = self.source.variant(params)
         values = all_settings(player)
+        if self.lesson:
+            values |= schema.values_of(self.lesson.settings(params))
         return {
             "params": {key: values.get(key) for key in self.parameters},
             "unused": [key for key in self.parameters if ignored(key, player)],
@@ -82,41 +91,41 @@ class SweepPlan:
             for unit in units
         ]
 
+    def students(self) -> list[Player]:
+        """As one is before it is trained."""
+        lesson = self.lesson
+        return (
+            [replace(lesson.student, network=lesson.start or self.baseline.network)]
+            if lesson
+            else []
+        )
+
     def settings(self) -> dict[str, Any]:
         nested = {"baseline": effective_settings(self.baseline), "params": self.written}
+        nested |= self.lesson.described() if self.lesson else {}
         return schema.values_of(self.sweep) | schema.values_of(self.run) | nested
 
 
-def known_sweeps() -> dict[str, str]:
-    """Each sweep's name and description."""
-    return {
-        name: next((entry.text for entry in read_file(path) if entry.key == "description"), "")
-        for name, path in sorted(named_files("sweeps", Path()).items())
-    }
-
-
 def plan_sweep(name: str, words: Sequence[str]) -> SweepPlan:
-    path = Path(name)
-    if not path.is_file():
-        known = named_files("sweeps", Path())
-        if name not in known:
-            raise InputError(f"{name!r} is no file or sweep. {suggestion(name, known)}")
-        path = known[name]
+    path = shipped_or_own(name, "sweeps", "sweep")
     in_file = [entry for entry in read_file(path) if entry.key != "params" or entry.text]
-    keys = Keys([*in_file, *read_words(words)], SWEEP_KEYS, ("baseline", "all", "params"))
+    keys = Keys(
+        [*in_file, *read_words(words)],
+        SWEEP_KEYS | LESSON_KEYS,
+        ("baseline", "student", "all", "params"),
+    )
     keys.require_even("games", "confirm_games")
     sweep = schema.build(SweepSettings, keys.values)
-
-    choice = keys.entries.get("baseline")
-    if choice is None:
-        # A baseline spelled out in place starts from the defaults, like any player file.
-        in_place = any(entry.key.startswith("baseline.") for entry in in_file)
-        choice = Entry("baseline", "greedy" if in_place else sweep.baseline, str(path), path.parent)
-    overrides = [*keys.prefixed["all"], *keys.prefixed["baseline"]]
-    source = PlayerSource(choice, [], overrides)
+    run, openings = keys.run()
+    source = keys.source("baseline", sweep.baseline, path)
+    lesson = _lesson(keys, sweep, path, run, source.player)
 
     swept = {entry.key: entry for entry in keys.prefixed["params"]}
-    swept = {key: entry for key, entry in swept.items() if entry.text != "null"}
+    swept = {
+        key: entry
+        for key, entry in swept.items()
+        if entry.text != "null" and (lesson or key not in SWEEPABLE_KEYS)
+    }
     if not 0 < len(swept) <= MAX_PARAMETERS:
         raise InputError(f"{path}: params: a sweep needs 1 to {MAX_PARAMETERS} keys to vary.")
     parameters = {key: parse_parameter(entry) for key, entry in swept.items()}
@@ -124,12 +133,30 @@ def plan_sweep(name: str, words: Sequence[str]) -> SweepPlan:
         key: entry.text or f"choice({', '.join(item.text for item in entry.items or ())})"
         for key, entry in swept.items()
     }
-    plan = SweepPlan(path.stem, source, parameters, written, sweep, *keys.run())
+    plan = SweepPlan(path.stem, source, parameters, written, sweep, run, openings, lesson)
     samples = plan.samples()
     for sample in samples:
         if sample.is_engine and (problem := problem_with(sample.engine)):
             raise InputError(f"{path}: params: {problem}")
-    require_effect(overrides, [*samples, plan.baseline])
+    require_effect(keys.prefixed["all"], [*samples, plan.baseline, *plan.students()])
+    keys.require_effect("baseline", [*samples, plan.baseline])
     for entry in swept.values():
         require_effect([entry], samples)
     return plan
+
+
+def _lesson(
+    keys: Keys, sweep: SweepSettings, path: Path, run: RunSettings, baseline: Player
+) -> LessonPlan | None:
+    if sweep.goal != "learning":
+        unused = (*LESSON_KEYS, "confirm_seeds", *(f"params.{key}" for key in SWEEPABLE_KEYS))
+        keys.forbid(unused, f"goal is {sweep.goal}", "goal")
+        return None
+    if sweep.confirm_games < 2 * sweep.confirm_seeds:
+        raise InputError(f"{path}: confirm_games must be at least twice confirm_seeds.")
+    lesson = plan_lesson(keys, path, run, baseline.network)
+    if not lesson.settings().selfplay.games:
+        raise keys.entries["selfplay.games"].error("it must be 1 or more.")
+    if lesson.start:
+        keys.forbid(("params.model.",), "the network's size is that of `start`", "")
+    return lesson

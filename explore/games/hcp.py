@@ -5,7 +5,7 @@ SQUARES = 81
 # Codes in the order that their bits are read. On the board, a colour bit follows, and then a
 # promotion bit for all but gold. In hand the code loses its first bit, and two bits follow it.
 _STEMS = {"P": "10", "L": "1100", "N": "1110", "S": "1101", "B": "111110", "R": "111111"}
-_BOARD = {"0": "", "111100": "G", "111101": "g"} | {
+ON_BOARD = {"0": "", "111100": "G", "111101": "g"} | {
     stem + colour + promoted: "+" * int(promoted) + (piece.lower() if int(colour) else piece)
     for piece, stem in _STEMS.items()
     for colour in "01"
@@ -25,6 +25,9 @@ _HAND = {
     for piece, stem in _HAND_STEMS.items()
     for colour in "01"
 }
+# The pieces that a handicap leaves in the box. Each is marked with a dash.
+_BOX = {"010": "-P", "10010": "-L", "11010": "-N", "10110": "-S", "10111": "-G"}
+OFF_BOARD = _HAND | _BOX | {"1111000": "-B", "1111010": "-R"}
 
 
 def sfen_of_hcp(record: bytes) -> str:
@@ -44,8 +47,8 @@ def sfen_of_hcp(record: bytes) -> str:
             raise ValueError("it is not a Huffman-coded position")
         return None
 
-    squares = [kings.get(square) or read(_BOARD) or "1" for square in range(SQUARES)]
-    held = list(iter(lambda: read(_HAND), None))
+    squares = [kings.get(square) or read(ON_BOARD) or "1" for square in range(SQUARES)]
+    held = [piece for piece in iter(lambda: read(OFF_BOARD), None) if piece[0] != "-"]
     ranks = ("".join(squares[rank::9][::-1]) for rank in range(9))
     hands = "".join(f"{held.count(piece)}{piece}" for piece in dict.fromkeys(held))
     return f"{'/'.join(ranks)} {'bw'[number & 1]} {hands or '-'} 1"

@@ -7,14 +7,15 @@ from collections.abc import Iterable
 import cshogi
 import numpy as np
 
-from explore.games.protocol import Encoder, Line, Outcome, Position
+from explore.games.protocol import Encoder, Line, NetworkShape, Outcome, Position, replayed
 from explore.games.sfen import checked_sfen
 
 KEY_MASK = (1 << 62) - 1
 USI_MOVE = re.compile(r"[1-9][a-i][1-9][a-i]\+?|[PLNSGBR]\*[1-9][a-i]")
 # A network's board planes and constant planes.
 DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2 = (62, 57), (62, 119), (28, 76)
-POLICY_SIZE = 27 * 81
+SQUARES, DROP_ORIGINS, POLICY_PLANES = 81, 7, 27
+POLICY_SIZE = POLICY_PLANES * SQUARES
 
 _bare_board = cshogi.Board()
 _packed_board = np.zeros(32, np.uint8)
@@ -104,9 +105,21 @@ class ShogiPosition:
         move = self.board.move_from_usi(text)
         return move if move in self.board.legal_moves else None
 
+    def load(self, packed: np.ndarray) -> None:
+        self.board.set_hcp(packed)
+
+    def from_code(self, code: int) -> int:
+        if code & 127 >= SQUARES or code >> 7 & 127 >= SQUARES + DROP_ORIGINS:
+            return 0
+        move = self.board.move_from_move16(code)
+        return 0 if cshogi.move_cap(move) == cshogi.KING else move
+
 
 class Shogi:
+    name = title = "shogi"
     start: str = cshogi.STARTING_SFEN
+    opening_plies = 12
+    shape = NetworkShape(DLSHOGI[0], 9, DLSHOGI[1], POLICY_PLANES)
 
     def position(self, line: Line) -> Position:
         return ShogiPosition(line)
@@ -117,14 +130,16 @@ class Shogi:
         split = words.index("moves") if "moves" in words else len(words)
         head = " ".join(words[:split]).removeprefix("position ").removeprefix("sfen ")
         start = self.start if head == "startpos" else checked_sfen(head)
-        moves = tuple(words[split + 1 :])
+        return replayed(self, start, words[split + 1 :])
 
-        position = ShogiPosition(Line(start))
-        for number, usi in enumerate(moves, 1):
-            if (move := position.parse_move(usi)) is None:
-                raise ValueError(f"move {number} ({usi}) is illegal")
-            position.play(move)
-        return Line(start, moves)
+    def pack(self, start: str) -> bytes:
+        cshogi.Board(start).to_hcp(_packed_board)
+        return _packed_board.tobytes()
+
+    def unpackable(self, packed: np.ndarray) -> np.ndarray:
+        from explore.games.hcp_check import malformed  # which needs numba
+
+        return malformed(packed)
 
     def check_network(self, planes: tuple[int, ...], scalars: int, policy: int) -> None:
         known = (planes[0], scalars) in (DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2)

@@ -7,12 +7,17 @@ import cshogi
 import numpy as np
 from cshogi import dlshogi
 
-from explore.games.protocol import BLACK, WHITE
-from explore.games.shogi import DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2
+from explore.games.protocol import BLACK, WHITE, Symmetry
+from explore.games.shogi import (
+    DLSHOGI,
+    DLSHOGI_ENTERING_KING,
+    DROP_ORIGINS,
+    POLICY_PLANES,
+    PYTHON_DLSHOGI2,
+    SQUARES,
+)
 from explore.jit import kernel
 
-SQUARES = 81
-DROP_ORIGINS = 7
 # python-dlshogi2 has a plane for each piece that a hand could hold: is it the nth of its kind?
 _HAND_KINDS = np.repeat(np.arange(14), cshogi.MAX_PIECES_IN_HAND * 2)
 _HAND_RANKS = np.concatenate([np.arange(most) for most in cshogi.MAX_PIECES_IN_HAND * 2])
@@ -24,7 +29,7 @@ class ShogiEncoder:
     _entering_king = False  # mirrors a switch that cshogi keeps for the whole process
 
     def __init__(self, planes: np.ndarray, scalars: np.ndarray) -> None:
-        self.labels = _move_labels()
+        self.labels, self.symmetry = _move_labels(), _mirror()
         count = planes.shape[-1]
         self._planes, self._scalars = planes.reshape(len(planes), SQUARES, count), scalars
         self._wide = (count, scalars.shape[1]) == DLSHOGI_ENTERING_KING
@@ -84,3 +89,11 @@ def _move_labels() -> np.ndarray:
     for turn in (BLACK, WHITE):
         labels[turn, moves] = [dlshogi.make_move_label(move, turn) for move in moves]
     return labels
+
+
+def _mirror() -> Symmetry:
+    """Left for right. A label's plane is one of ten directions, the same promoting, or a drop."""
+    squares = np.arange(SQUARES).reshape(9, 9)[::-1].ravel()
+    directions = np.array([0, 2, 1, 4, 3, 5, 7, 6, 9, 8])
+    planes = np.concatenate([directions, directions + 10, np.arange(20, POLICY_PLANES)])
+    return Symmetry(squares, (SQUARES * planes[:, None] + squares).ravel())

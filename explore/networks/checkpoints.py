@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explore.networks.graph import Graph, Step
+from explore.networks.graph import Graph, GraphBuilder, scale_and_shift
 
 NPZ_NAMES = {
     "W": "weight",
@@ -75,25 +75,15 @@ def _fixed(activation: str, asked: str | None) -> str:
     return activation
 
 
-class _Builder:
-    """Each method adds steps and returns the name of their result."""
-
+class _Builder(GraphBuilder):
     def __init__(
         self, weights: Mapping[str, Tensor], activation: str, epsilon: float = 1e-5
     ) -> None:
+        super().__init__()
         self.weights, self._activation, self._epsilon = dict(weights), activation, epsilon
         self._unread = {
             name for name in weights if "num_batches" not in name and "_aux" not in name
         }
-        self._steps: list[Step] = []
-        self._constants: dict[str, Tensor] = {}
-
-    def step(
-        self, operator: str, *inputs: str | Tensor, output: str = "", **attributes: object
-    ) -> str:
-        names = [self._name_of(x) for x in inputs]
-        self._steps.append(Step(operator, names, [output or f"x{len(self._steps)}"], attributes))
-        return self._steps[-1].outputs[0]
 
     def act(self, x: str) -> str:
         return self.step("Relu" if self._activation == "relu" else "Swish", x)
@@ -147,7 +137,7 @@ class _Builder:
                 f"it has layers that a plain ResNet lacks, such as {min(self._unread)}. "
                 "Export it as ONNX"
             )
-        return Graph(self._steps, self._constants, (planes, 9, 9), scalars)
+        return Graph(self.steps, self.constants, (planes, 9, 9), scalars)
 
     def inputs_of(self, layer: str) -> int:
         return self.weights[f"{layer}.weight"].shape[1]
@@ -162,8 +152,7 @@ class _Builder:
             self._take(f"{layer}.{part}")
             for part in ("weight", "bias", "running_mean", "running_var")
         )
-        scale = gain / (variance + self._epsilon).sqrt()
-        return scale, bias - mean * scale
+        return scale_and_shift(gain, bias, mean, variance, self._epsilon)
 
     def _take(self, name: str, optional: bool = False) -> Tensor:
         """A bias that is `optional` and absent is zeros."""
@@ -173,12 +162,6 @@ class _Builder:
         if not optional:
             raise ValueError(f"it lacks the tensor {name}")
         return torch.zeros(len(self.weights[name.removesuffix("bias") + "weight"]))
-
-    def _name_of(self, x: str | Tensor) -> str:
-        if isinstance(x, str):
-            return x
-        self._constants[name := f"weight{len(self._constants)}"] = x
-        return name
 
 
 def _resnet(net: _Builder) -> Graph:

@@ -1,12 +1,19 @@
 """Network files, known by their contents."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from explore.errors import InputError
+from explore.storage import digest_of
 
-BUNDLED = Path(__file__).with_name("reference-3x32.onnx")
+_FOLDER = Path(__file__).with_name("bundled")
+# By game and name.
+BUNDLED = {
+    ("shogi", "default"): _FOLDER / "reference-3x32.onnx",
+    ("shogi", "reference"): _FOLDER / "reference-3x32.onnx",
+    ("hex", "default"): _FOLDER / "hex.safetensors",
+}
+BUNDLED_NAMES = {name for _, name in BUNDLED}
 # A zip archive (npz, or torch's format) or a pickle (its older one). dlshogi's have no suffix.
 CHECKPOINT_STARTS = (b"PK", b"\x80\x02")
 
@@ -15,24 +22,28 @@ CHECKPOINT_STARTS = (b"PK", b"\x80\x02")
 class NetworkFile:
     path: Path
     sha256: str
-    is_checkpoint: bool = False  # weights alone, as opposed to an ONNX graph
+    form: str  # `onnx`, our own `safetensors`, or a `checkpoint` of weights without a graph
     activation: str | None = None  # which a checkpoint does not record
 
     @classmethod
-    def find(cls, name: str, activation: str | None = None) -> "NetworkFile":
-        """`name` is `default` or a path."""
-        path = BUNDLED if name == "default" else Path(name)
+    def find(cls, name: str, activation: str | None = None, game: str = "shogi") -> "NetworkFile":
+        """`name` is a bundled network's, or a path."""
+        path = BUNDLED.get((game, name), Path(name))
         if not path.is_file():
             raise InputError(f"there is no network file {path}")
         with path.open("rb") as file:
-            is_checkpoint = file.read(2) in CHECKPOINT_STARTS
-            file.seek(0)
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return cls(path, digest, is_checkpoint, activation if is_checkpoint else None)
+            head = file.read(9)
+        # A safetensors file starts with the length of its JSON header.
+        form = "safetensors" if head[4:] == b"\0\0\0\0{" else "onnx"
+        if form == "onnx" and head.startswith(CHECKPOINT_STARTS):
+            return cls(path, digest_of(path), "checkpoint", activation)
+        return cls(path, digest_of(path), form)
 
     @property
     def name(self) -> str:
-        return "default" if self.path == BUNDLED else str(self.path)
+        return next(
+            (name for (_, name), path in BUNDLED.items() if path == self.path), str(self.path)
+        )
 
     @property
     def key(self) -> str:

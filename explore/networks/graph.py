@@ -1,14 +1,16 @@
 """A network as plain steps, whichever kind of file it came from."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-INPUTS = ("input1", "input2")
 OUTPUTS = ("output_policy", "output_value")
+# A function, the names that it reads, the names that it writes, and those nothing reads later.
+Call = tuple[Callable[..., Any], list[str], list[str], list[str]]
 
 
 @dataclass
@@ -24,14 +26,87 @@ class Step:
 class Graph:
     steps: list[Step]
     constants: dict[str, Tensor]
-    planes: tuple[int, ...]  # the first input's planes, ranks and files
+    planes: tuple[int, ...]  # the first input's planes, ranks and files; 0 for any number
     scalars: int  # the second input's planes, each of which is constant across the board
     fixed_batch: int = 0  # 0 when any size will do
+    opset: int = 0  # of the ONNX file that it came from
+
+
+class GraphBuilder:
+    """Each method adds steps and returns the name of their result."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.constants: dict[str, Tensor] = {}
+
+    def step(
+        self, operator: str, *inputs: str | Tensor, output: str = "", **attributes: object
+    ) -> str:
+        names = [self._name_of(x) for x in inputs]
+        self.steps.append(Step(operator, names, [output or f"x{len(self.steps)}"], attributes))
+        return self.steps[-1].outputs[0]
+
+    def _name_of(self, x: str | Tensor) -> str:
+        if isinstance(x, str):
+            return x
+        self.constants[name := f"weight{len(self.constants)}"] = x
+        return name
+
+
+def graph_inputs(planes: Tensor, scalars: Tensor, dtype: torch.dtype) -> dict[str, Tensor]:
+    """From bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]`."""
+    return {
+        "input1": planes.to(dtype).permute(0, 3, 1, 2),
+        "input2": scalars.to(dtype)[:, :, None, None].expand(-1, -1, *planes.shape[1:3]),
+    }
+
+
+def run_calls(calls: list[Call], tensors: dict[str, Any]) -> dict[str, Any]:
+    for function, inputs, outputs, spent in calls:
+        result = function(*[tensors[name] for name in inputs])
+        if type(result) is tuple:
+            tensors.update(zip(outputs, result, strict=True))
+        else:
+            tensors[outputs[0]] = result
+        for name in spent:
+            del tensors[name]
+    return tensors
+
+
+def scale_and_shift(
+    gain: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, epsilon: float
+) -> tuple[Tensor, Tensor]:
+    """What a batch norm does to each channel, once its statistics are fixed."""
+    scale = gain / (variance + epsilon).sqrt()
+    return scale, bias - mean * scale
+
+
+def fold_batch_norms(graph: Graph) -> Graph:
+    """A copy, in which a convolution's weights do the work of the batch norm after it."""
+    readers, constants = _readers(graph.steps), graph.constants.copy()
+    steps: list[Step] = []
+    for step in graph.steps:
+        last = steps[-1] if steps else step
+        if (step.operator, last.operator) != ("BatchNormalization", "Conv") or (
+            step.inputs[:1] != last.outputs or readers[last.outputs[0]] > 1
+        ):
+            steps.append(replace(step, attributes=step.attributes.copy()))
+            continue
+        gain, bias, mean, variance = (constants[name] for name in step.inputs[1:])
+        scale, shift = scale_and_shift(
+            gain, bias, mean, variance, step.attributes.get("epsilon", 1e-5)
+        )
+        weight, *own_bias = (constants[name] for name in last.inputs[1:] if name)
+        names = [f"{step.outputs[0]}/{part}" for part in ("weight", "bias")]
+        constants[names[0]] = weight * scale[:, None, None, None]
+        constants[names[1]] = shift + sum(own_bias) * scale
+        last.inputs, last.outputs = [last.inputs[0], *names], step.outputs
+    return replace(graph, steps=steps, constants=constants)
 
 
 def fuse_convolutions(steps: list[Step], shapes: dict[str, torch.Size]) -> list[Step]:
     """Fold a residual Add and a Relu into the convolution before them, where nothing else looks."""
-    readers = Counter([*OUTPUTS, *(name for step in steps for name in step.inputs)])
+    readers = _readers(steps)
     fused: list[Step] = []
     for step in steps:
         last = fused[-1] if fused else None
@@ -56,3 +131,7 @@ def fuse_convolutions(steps: list[Step], shapes: dict[str, torch.Size]) -> list[
         else:
             fused.append(step)
     return fused
+
+
+def _readers(steps: list[Step]) -> Counter[str]:
+    return Counter([*OUTPUTS, *(name for step in steps for name in step.inputs)])

@@ -1,5 +1,9 @@
 """Loads a user's network file onto a device, or says why it cannot play."""
 
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
 import torch
 
 from explore.errors import InputError
@@ -7,8 +11,17 @@ from explore.games.protocol import Game
 from explore.networks.checkpoints import read_checkpoint
 from explore.networks.device import DTYPES
 from explore.networks.files import NetworkFile
+from explore.networks.graph import Graph
+from explore.networks.native import read_native
 from explore.networks.network import Network
 from explore.networks.onnx_reader import read_onnx
+
+
+def read_graph(file: NetworkFile) -> Graph:
+    with _blaming(file):
+        if file.form == "checkpoint":
+            return read_checkpoint(file.path, file.activation)
+        return read_native(file.path) if file.form == "safetensors" else read_onnx(file.path)
 
 
 def load_network(file: NetworkFile, game: Game, device: str, precision: str) -> Network:
@@ -16,18 +29,20 @@ def load_network(file: NetworkFile, game: Game, device: str, precision: str) -> 
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
         torch.backends.cudnn.allow_tf32 = False  # fp32 means fp32
-    try:
-        with torch.inference_mode():
-            graph = (
-                read_checkpoint(file.path, file.activation)
-                if file.is_checkpoint
-                else read_onnx(file.path)
-            )
-            network = Network(graph, torch.device(device), DTYPES[precision])
+    with _blaming(file), torch.inference_mode():
+        graph = read_graph(file)
+        planes = (graph.planes[0], *(size or game.shape.side for size in graph.planes[1:]))
+        network = Network(replace(graph, planes=planes), torch.device(device), DTYPES[precision])
         game.check_network(network.planes, network.scalars, network.policy_size)
-    except torch.OutOfMemoryError:
+    return network
+
+
+@contextlib.contextmanager
+def _blaming(file: NetworkFile) -> Iterator[None]:
+    try:
+        yield
+    except (torch.OutOfMemoryError, InputError):
         raise
     except Exception as error:  # a foreign file can fail anywhere in protobuf, onnx or torch
         cause = str(error).partition("\n")[0]
         raise InputError(f"{file.path} cannot be loaded as a network: {cause}") from error
-    return network

@@ -8,11 +8,17 @@ import torch
 from torch import Tensor
 
 from explore.networks.convolution import Convolution
-from explore.networks.graph import OUTPUTS, Graph, Step, fuse_convolutions
-from explore.networks.operators import MAKE_FLOATS, OPERATORS
-
-# A function, the names that it reads, the names that it writes, and those nothing reads later.
-Call = tuple[Callable[..., Any], list[str], list[str], list[str]]
+from explore.networks.graph import (
+    OUTPUTS,
+    Call,
+    Graph,
+    Step,
+    fold_batch_norms,
+    fuse_convolutions,
+    graph_inputs,
+    run_calls,
+)
+from explore.networks.operators import bound
 
 
 class Network:
@@ -23,6 +29,7 @@ class Network:
 
     def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
+        graph = fold_batch_norms(graph)
         self.planes, self.scalars, self._fixed_batch = (
             graph.planes,
             graph.scalars,
@@ -51,20 +58,7 @@ class Network:
         return logits.reshape(len(planes), -1), values.reshape(len(planes))
 
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
-        tensors = self._constants.copy()
-        tensors["input1"] = planes.to(self.dtype).permute(0, 3, 1, 2)
-        tensors["input2"] = scalars.to(self.dtype)[:, :, None, None].expand(
-            -1, -1, *self.planes[1:]
-        )
-        for function, inputs, outputs, spent in calls:
-            result = function(*[tensors[name] for name in inputs])
-            if type(result) is tuple:
-                tensors.update(zip(outputs, result, strict=True))
-            else:
-                tensors[outputs[0]] = result
-            for name in spent:
-                del tensors[name]
-        return tensors
+        return run_calls(calls, self._constants | graph_inputs(planes, scalars, self.dtype))
 
     def _trace(self, steps: list[Step]) -> dict[str, torch.Size]:
         """The shape of every computed tensor, from one run that also proves the graph works."""
@@ -94,7 +88,5 @@ class Network:
         if step.operator == "Sigmoid" and step.outputs == ["output_value"]:
             # bf16 has only 128 steps between 0.5 and 1, and fp32's last bit varies with the batch.
             return lambda logit: logit.double().sigmoid(), step.inputs
-        function = functools.partial(OPERATORS[step.operator], **step.attributes)
-        if step.operator in MAKE_FLOATS:
-            function.keywords["like"] = torch.empty(0, device=self.device, dtype=self.dtype)
-        return function, step.inputs
+        like = torch.empty(0, device=self.device, dtype=self.dtype)
+        return bound(step.operator, step.attributes, like), step.inputs

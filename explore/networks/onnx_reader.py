@@ -8,7 +8,7 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor
 
-from explore.networks.graph import INPUTS, OUTPUTS, Graph, Step
+from explore.networks.graph import OUTPUTS, Graph, Step
 from explore.networks.operators import OPERATORS
 
 
@@ -19,18 +19,18 @@ def read_onnx(path: Path) -> Graph:
         for tensor in model.graph.input
     }
     outputs = {tensor.name for tensor in model.graph.output}
-    if any(len(sizes.get(name, ())) != 4 for name in INPUTS) or not outputs >= set(OUTPUTS):
-        raise ValueError(f"it lacks the inputs {INPUTS} or the outputs {OUTPUTS}")
-    batch, *planes = sizes["input1"]
-    return Graph(*_read_steps(model), tuple(planes), sizes["input2"][1], batch)
+    first, second = sizes.get("input1", []), sizes.get("input2", [0] * 4)
+    if (len(first), len(second)) != (4, 4) or not outputs >= set(OUTPUTS):
+        raise ValueError(f"it lacks the inputs input1 and input2, or the outputs {OUTPUTS}")
+    opset = max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
+    return Graph(*_read_steps(model, opset), tuple(first[1:]), second[1], first[0], opset)
 
 
-def _read_steps(model: onnx.ModelProto) -> tuple[list[Step], dict[str, Tensor]]:
+def _read_steps(model: onnx.ModelProto, opset: int) -> tuple[list[Step], dict[str, Tensor]]:
     """The steps that depend on the inputs, and the constants that they use."""
     unknown = {node.op_type for node in model.graph.node} - {*OPERATORS, "Conv"}
     if unknown:
         raise ValueError(f"it uses operators that are not supported: {', '.join(sorted(unknown))}")
-    opset = max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
     constants = {tensor.name: _tensor(tensor) for tensor in model.graph.initializer}
     steps = []
     for node in model.graph.node:

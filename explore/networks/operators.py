@@ -138,7 +138,12 @@ def _constant_of_shape(
     return value.reshape(()).expand(_integers(shape))
 
 
-MAKE_FLOATS = ("Cast", "ConstantOfShape")  # from integers, so they need a `like`
+def bound(operator: str, attributes: dict[str, Any], like: Tensor) -> Callable[..., Any]:
+    """Floats that it makes from integers get the device and the precision of `like`."""
+    extra = {"like": like} if operator in ("Cast", "ConstantOfShape") else {}
+    return functools.partial(OPERATORS[operator], **attributes, **extra)
+
+
 OPERATORS: dict[str, Callable[..., Any]] = {
     "Add": torch.add,
     "BatchNormalization": _batch_norm,

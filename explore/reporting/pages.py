@@ -26,18 +26,27 @@ _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def match_page(result: Result, history: Sequence[Result], records: Iterable[Result]) -> str:
-    starts: dict[str, int] = {}
-    games = [_compact(record, starts) for record in itertools.islice(records, VIEWER_GAMES)]
     return _templates.get_template("match.html").render(
         result=result,
         say=sentences,
         history=_image(plots.elo_history(history)),
-        shown=len(games),
-        viewer={
-            "names": {"a": result["a"], "b": result["b"]},
-            "starts": list(starts),
-            "games": games,
-        },
+        viewer=_viewer(result["a"], result["b"], records),
+    )
+
+
+def selfplay_page(result: Result, records: Iterable[Result]) -> str:
+    return _templates.get_template("selfplay.html").render(
+        result=result, say=sentences, viewer=_viewer(result["player"], result["player"], records)
+    )
+
+
+def training_page(result: Result, records: Iterable[Result]) -> str:
+    return _templates.get_template("training.html").render(
+        result=result,
+        say=sentences,
+        elo="elo" in result["iterations"][0] and _image(plots.elo_by_iteration(result)),
+        losses=_image(plots.losses(result)),
+        viewer=_viewer("the trained network", result["opponent"], records),
     )
 
 
@@ -54,6 +63,12 @@ def sweep_page(
         and _image(plots.schedules(recommended.temperature, baseline.temperature)),
         phases=_image(plots.variety_by_phase(result)),
     )
+
+
+def _viewer(a: str, b: str, records: Iterable[Result]) -> Result:
+    starts: dict[str, int] = {}
+    games = [_compact(record, starts) for record in itertools.islice(records, VIEWER_GAMES)]
+    return {"names": {"a": a, "b": b}, "starts": list(starts), "games": games}
 
 
 def _compact(record: Result, starts: dict[str, int]) -> list[Any]:

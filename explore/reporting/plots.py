@@ -28,22 +28,11 @@ def front(result: Result) -> Figure:
     _band(axes, variety, low, high)
     axes.axvline(baseline["variety"], color=BASELINE, linewidth=0.8, linestyle=":")
     axes.plot(baseline["variety"], 0, "s", color=BASELINE, markersize=8, label="Baseline")
-    _, (low,), (high,) = _columns([found], "elo", "elo_low", "elo_high")
-    axes.errorbar(
-        found["variety"],
-        found["elo"],
-        yerr=[[found["elo"] - low], [high - found["elo"]]],
-        fmt="*",
-        color=RECOMMENDED,
-        markersize=15,
-        capsize=3,
-        zorder=5,
-        label=f"Best found, confirmed in {found['games']} games",
-    )
+    _star(axes, found["variety"], found, f"Best found, confirmed in {found['games']} games")
     _zero_line(axes)
     axes.set(
         xlabel="Variety: the chance that two runs choose different moves",
-        ylabel="Elo against the baseline",
+        ylabel="Elo against the baseline" + "'s student" * (result["goal"] == "learning"),
     )
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
@@ -143,6 +132,47 @@ def elo_history(history: Sequence[Result]) -> Figure:
         xlim=(0, None),
     )
     return figure
+
+
+def elo_by_iteration(result: Result) -> Figure:
+    figure, (axes,) = _figure(4.9, 3.6)
+    start = {"iteration": 0, "elo": 0, "elo_low": 0, "elo_high": 0}
+    rows = [start] * (result["opponent"] == "its start") + result["iterations"]
+    iterations, elo, low, high = _columns(rows, "iteration", "elo", "elo_low", "elo_high")
+    axes.plot(iterations, elo, color=MODEL, marker="o", markersize=3, label="Along the ladder")
+    _star(axes, iterations[-1], result, f"Direct, in {result['final']['games']} games")
+    _zero_line(axes)
+    bottom, top = axes.get_ylim()
+    _band(axes, iterations, np.nan_to_num(low, nan=bottom), np.nan_to_num(high, nan=top))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="Iteration", ylabel="Elo, with its 95% interval")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def losses(result: Result) -> Figure:
+    figure, panels = _figure(4.9, 3.6, height_ratios=(1, 1))
+    trained = [row["training"] for row in result["iterations"]]
+    iterations = range(1, len(trained) + 1)
+    for axes, name in zip(panels, ("policy", "value"), strict=True):
+        key = f"{name}_loss"
+        held_out = [row.get("held_out", {}).get(key, np.nan) for row in trained]
+        axes.plot(iterations, [row[key] for row in trained], ".-", color=FAINT, label="In training")
+        axes.plot(iterations, held_out, ".-", color=MODEL, label="Held out, afterwards")
+        axes.set(ylabel=name.title())
+    panels[1].xaxis.set_major_locator(MaxNLocator(integer=True))
+    panels[1].set(xlabel="Iteration")
+    legend = panels[0].get_legend_handles_labels()
+    figure.legend(*legend, loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def _star(axes: Axes, x: float, rating: Result, label: str) -> None:
+    (elo,), (low,), (high,) = _columns([rating], "elo", "elo_low", "elo_high")
+    errors = np.nan_to_num([[elo - low], [high - elo]])
+    axes.errorbar(
+        x, elo, errors, fmt="*", color=RECOMMENDED, markersize=15, capsize=3, zorder=5, label=label
+    )
 
 
 def _figure(

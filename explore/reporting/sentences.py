@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
+from explore.games.protocol import FORFEITS
 from explore.search.settings import ENGINE_LIMITS
 
 Result = Mapping[str, Any]
-FORFEITS = ("crash", "timeout", "illegal_move", "illegal_declaration")
 
 
 def signed(elo: float) -> str:
@@ -88,17 +88,81 @@ def _sprt_sentence(result: Result) -> str:
     )
 
 
+def selfplay_summary(result: Result) -> list[str]:
+    results = result["results"]
+    lines = [
+        f"{result['games']:,} games of {result['player']} gave {result['positions']:,} positions, "
+        f"{result['unique_positions']:.1%} of them unique.",
+        f"Black won {results['black']}, White won {results['white']}, "
+        f"and {results['draw']} were drawn.",
+    ]
+    if result["left_out"]:
+        lines.append(
+            f"Left out, as forfeited or without a move: {result['left_out']} of the games."
+        )
+    return lines
+
+
+def training_verdict(result: Result) -> str:
+    sentence = match_verdict({**result, "a": "the trained network", "b": result["opponent"]})
+    return sentence[0].upper() + sentence[1:]
+
+
+def training_details(result: Result) -> str:
+    rows = result["iterations"]
+    trained = sum(row["training"]["positions"] for row in rows)
+    played = sum(row["selfplay"]["games"] for row in rows if "selfplay" in row)
+    source = f", with {played:,} games of self-play" if played else ""
+    return (
+        f"It trained on {trained:,} positions in {len(rows)} iterations{source}. "
+        f"The Elo comes from {result['final']['games']} fresh games."
+    )
+
+
+def iteration_line(row: Result, count: int) -> str:
+    figures = row["training"].get("held_out", row["training"])
+    elo = f", {elo_with_interval(row)}" if "elo" in row else ""
+    return (
+        f"Iteration {row['iteration']} of {count}: policy loss {figures['policy_loss']:.3f}, "
+        f"value loss {figures['value_loss']:.3f}, accuracy {figures['accuracy']:.1%}{elo}"
+    )
+
+
+def iteration_rows(result: Result) -> list[tuple[str, ...]]:
+    """A heading, then each iteration. Its losses are on held-out positions where it had any."""
+    rows: list[tuple[str, ...]] = [
+        ("Iteration", "Minutes", "Unique", "Policy loss", "Value loss", "Accuracy", "Rating")
+    ]
+    for row in result["iterations"]:
+        figures = row["training"].get("held_out", row["training"])
+        rows.append(
+            (
+                str(row["iteration"]),
+                f"{row['seconds'] / 60:.1f}",
+                f"{row['selfplay']['unique_positions']:.0%}" if "selfplay" in row else "-",
+                f"{figures['policy_loss']:.3f}",
+                f"{figures['value_loss']:.3f}",
+                f"{figures['accuracy']:.1%}",
+                elo_with_interval(row) if "elo" in row else "-",
+            )
+        )
+    return rows
+
+
 def sweep_verdict(result: Result) -> str:
     found, baseline = result["recommended"], result["baseline"]
     elo, name = elo_with_interval(found), baseline["name"]
     variety = f"variety {found['variety']:.2f} against {baseline['variety']:.2f}"
+    learning = result["goal"] == "learning"
+    best = "the student of the best setting found" if learning else "the best setting found"
     if result["verdict"] == "better":
-        return f"Use the recommended setting: it beats {name} by {elo}, with {variety}."
+        beats = f"its student beats {name}'s" if learning else f"it beats {name}"
+        return f"Use the recommended setting: {beats} by {elo}, with {variety}."
     if result["verdict"] == "worse":
-        return f"Keep {name}: the best setting found is weaker, at {elo}."
+        return f"Keep {name}: {best} is weaker, at {elo}."
     if (found["elo_low"] or 0) > 0:
         return f"Keep {name}: the best setting found is stronger, at {elo}, but has {variety}."
-    return f"Keep {name}: the best setting found is not clearly stronger, at {elo}."
+    return f"Keep {name}: {best} is not clearly stronger, at {elo}."
 
 
 def conditions(settings: Result) -> str:
@@ -120,9 +184,11 @@ def conditions(settings: Result) -> str:
 
 
 def sweep_conditions(result: Result) -> str:
+    seeds = len(result["recommended"].get("elo_by_seed", ()))
+    students = f" between {seeds} fresh students a side" if seeds else ""
     return (
         f"This holds for {result['conditions']}. The Elo comes from "
-        f"{result['recommended']['games']} fresh games, "
+        f"{result['recommended']['games']} fresh games{students}, "
         f"played after {len(result['trials'])} trials."
     )
 

@@ -36,7 +36,7 @@ class Tracker:
             raise InputError(
                 without_credentials(f"cannot write to the MLflow store: {error}")
             ) from error
-        self.run_id = run.info.run_id
+        self.run_id, self._last_step = run.info.run_id, run.data.metrics.get("iteration", 0)
         if run.data.tags.get(SIZE_TAG) == str(size) and run.info.status == "FINISHED":
             yield False
             return
@@ -62,6 +62,12 @@ class Tracker:
         with self._tolerant():
             self._finish(self.run_id, [*history, metrics], files)
             self._client.set_tag(self.run_id, SIZE_TAG, self._size)
+
+    def publish_step(self, iteration: int, metrics: Mapping[str, Any]) -> None:
+        """One more point on the run's curves. `metrics` must hold the `iteration` too."""
+        if self._working and iteration > self._last_step:
+            with self._tolerant():
+                self._log_metrics(self.run_id, {iteration: metrics})
 
     def publish_child(
         self,
@@ -115,24 +121,25 @@ class Tracker:
     def _finish(
         self, run_id: str, steps: Sequence[Mapping[str, Any]], files: Sequence[Path]
     ) -> None:
-        from mlflow.entities import Metric
-
-        now = int(time.time() * 1000)
-        numbers = {
-            (key, metrics["games"]): value
-            for metrics in steps
-            for key, value in _flat(metrics)
-            if isinstance(value, int | float)
-        }
-        self._client.log_batch(
-            run_id,
-            metrics=[
-                Metric(key, float(value), now, step) for (key, step), value in numbers.items()
-            ],
-        )
+        by_games: dict[int, dict[str, Any]] = {}
+        for metrics in steps:
+            by_games.setdefault(metrics["games"], {}).update(metrics)
+        self._log_metrics(run_id, by_games)
         for path in files:
             self._client.log_artifact(run_id, str(path))
         self._client.set_terminated(run_id)
+
+    def _log_metrics(self, run_id: str, by_step: Mapping[int, Mapping[str, Any]]) -> None:
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        numbers = [
+            Metric(key, float(value), now, step)
+            for step, metrics in by_step.items()
+            for key, value in _flat(metrics)
+            if isinstance(value, int | float)
+        ]
+        self._client.log_batch(run_id, metrics=numbers)
 
 
 def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

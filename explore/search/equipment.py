@@ -1,5 +1,6 @@
 """Puts a searcher together for some networks on a device."""
 
+import functools
 from collections.abc import Sequence
 
 from explore.errors import InputError, RunError
@@ -9,7 +10,7 @@ from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
 from explore.networks.loading import load_network
 from explore.search.player import Player
-from explore.search.searcher import Question, Searcher, Thinker
+from explore.search.searcher import NETWORKS_KEPT, Question, Searcher, Thinker
 from explore.search.settings import SearchSettings
 
 CPU_LANES, CPU_LANE_WIDTH = 1, 128
@@ -26,10 +27,13 @@ def lanes_for(device: str, simulations: int) -> tuple[int, int]:
 def make_searcher(
     game: Game, files: Sequence[NetworkFile], device: str, precision: str, lanes: tuple[int, int]
 ) -> Searcher:
-    """With its kernels compiled and each network tried. Raises InputError if one cannot play."""
-    networks = {file.key: load_network(file, game, device, precision) for file in files}
+    """With its kernels compiled and these networks tried. Raises InputError if one cannot play."""
+    load = functools.lru_cache(NETWORKS_KEPT)(load_network)
     searcher = Searcher(
-        game, lambda file, rows: make_evaluator(networks[file.key], rows), make_cache(), *lanes
+        game,
+        lambda file, rows: make_evaluator(load(file, game, device, precision), rows),
+        make_cache(),
+        *lanes,
     )
     for file in files:
         thinker = Thinker(Player("warm-up", file, SearchSettings(simulations=2)))

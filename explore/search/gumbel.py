@@ -6,6 +6,7 @@ The root's priors hold softmax(logits + Gumbel noise), so their logarithm is the
 import numpy as np
 
 from explore.jit import kernel
+from explore.search.noise import gumbel_priors, softmax
 from explore.search.tree import NO_CHILD, Record, move_value
 
 
@@ -49,3 +50,23 @@ def best_with_visits(search: Record, nodes: np.ndarray, edges: np.ndarray, wante
         if score > best_score:
             best, best_score = index, score
     return best
+
+
+@kernel
+def improved_policy(
+    search: Record, priors: np.ndarray, visits: np.ndarray, values: np.ndarray, root_value: float
+) -> np.ndarray:
+    """softmax(logits + σ(Q)), where an unvisited move's Q mixes the root's value with the rest."""
+    policy = gumbel_priors(priors, -search.gumbel_scale, search.seed)  # takes the noise out again
+    total, most, visited, weighted = 0.0, 0.0, 1e-300, 0.0
+    for index in range(len(policy)):
+        if visits[index]:
+            total, most = total + visits[index], max(most, visits[index])
+            visited, weighted = visited + policy[index], weighted + policy[index] * values[index]
+    mixed = (root_value + total * weighted / visited) / (1 + total)
+    for index in range(len(policy)):
+        value = values[index] if visits[index] else mixed
+        policy[index] = (
+            np.log(policy[index] + 1e-300) + (search.c_visit + most) * search.c_scale * value
+        )
+    return softmax(policy)

@@ -38,7 +38,7 @@ def dirichlet(alphas: np.ndarray, seed: int) -> np.ndarray:
         logs[index] = (
             np.log(np.random.standard_gamma(alpha + 1)) + np.log(uniform(seed, index)) / alpha
         )
-    return _softmax(logs)
+    return softmax(logs)
 
 
 @kernel
@@ -64,11 +64,11 @@ def gumbel_priors(priors: np.ndarray, scale: float, seed: int) -> np.ndarray:
     logs = np.empty(len(priors))
     for index, prior in enumerate(priors):
         logs[index] = np.log(prior + 1e-300) - scale * np.log(-np.log(uniform(seed, index)))
-    return _softmax(logs)
+    return softmax(logs)
 
 
 @kernel
-def _softmax(logs: np.ndarray) -> np.ndarray:
+def softmax(logs: np.ndarray) -> np.ndarray:
     largest, total = -np.inf, 0.0
     for log in logs:
         largest = max(largest, log)

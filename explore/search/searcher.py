@@ -17,6 +17,7 @@ from explore.search.temperature import SearchResult, decayed, temperature_at
 from explore.seeds import derive_seed
 
 KATAGO_CONCENTRATION = 10.83
+NETWORKS_KEPT = 12  # past this many, idle ones are let go: training never stops making more
 
 
 class Thinker:
@@ -162,13 +163,17 @@ class Searcher:
         table, top, value = simulation.read_root(forest.searches, forest.nodes, forest.edges, slot)
         if not table.size:  # the mate search has won the game
             table = np.array(
-                [[position.mating_move(thinker.mate_depth)], [1], [0], [1], [0]], float
+                [[position.mating_move(thinker.mate_depth)], [1], [0], [1], [0], [1]], float
             )
-        return SearchResult(table[0], table[1], table[2], table[3], table[4], top, value)
+        return SearchResult(table[0], table[1], table[2], table[3], table[4], table[5], top, value)
 
     def _batch(self, slot: int, network: NetworkFile) -> Batch:
         batches = self._lanes[slot // self._lane_width]
         if network.key not in batches:
+            if len(batches) >= NETWORKS_KEPT:
+                in_use = [batch for _, _, batch in self._work.values()]
+                for key in [key for key, batch in batches.items() if batch not in in_use]:
+                    del batches[key]
             evaluator = self._make_evaluator(network, self._lane_width)
             batches[network.key] = Batch(self._game, evaluator, self._cache)
         return batches[network.key]

@@ -128,6 +128,12 @@ class EngineSettings:
     byoyomi: int | None = setting(None, "Milliseconds a move, once `time` is spent", 1, DAY_MS)
     time: int | None = setting(None, "Milliseconds on its clock at the start", 0, DAY_MS)
     increment: int | None = setting(None, "Milliseconds added for each move", 0, DAY_MS)
+    history: int | None = setting(
+        None,
+        "Latest moves that it is sent; unset, all. It sees no repetition of earlier ones",
+        0,
+        MAX_PLIES,
+    )
     margin: int = setting(500, "Milliseconds that it may overstep a clock", 0, DAY_MS)
     timeout: float = setting(60.0, "Seconds to wait where no clock runs", 0.01, 86_400)
 

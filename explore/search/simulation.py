@@ -111,9 +111,9 @@ def look_ahead(
 def read_root(
     searches: np.ndarray, all_nodes: np.ndarray, all_edges: np.ndarray, slot: int
 ) -> tuple[np.ndarray, int, float]:
-    """Rows of moves, priors, visits, values and noise visits; the top move; the root's value."""
+    """The rows of a SearchResult, its top move and its value."""
     search, nodes, edges = searches[slot], all_nodes[slot], all_edges[slot]
-    table = np.zeros((5, nodes[0].edge_count))
+    table = np.zeros((6, nodes[0].edge_count))
     for index in range(nodes[0].edge_count):
         edge = edges[index]
         table[0, index], table[1, index] = edge.move, edge.prior
@@ -122,6 +122,11 @@ def read_root(
             table[2, index], table[3, index] = child.visits, move_value(child)
             table[4, index] = child.noise_visits
     top = puct.most_visited(table[1], table[2], table[3])
+    table[5] = table[2] - table[4]
+    if search.gumbel:
+        table[5] = gumbel.improved_policy(search, table[1], table[2], table[3], nodes[0].value)
+    elif not table[5].any():
+        table[5] = table[1]
     if nodes[0].visits == 1:
         return table, top, nodes[0].value
     if search.gumbel:

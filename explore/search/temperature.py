@@ -17,6 +17,7 @@ class SearchResult(NamedTuple):
     visits: np.ndarray
     values: np.ndarray  # meaningless for an unvisited move
     noise_visits: np.ndarray  # the visits that dlshogi's noise diverted to each move
+    targets: np.ndarray  # what to teach a policy: visits without those, or else chances
     top: int  # index of the move to play at τ = 0
     value: float
 
@@ -49,13 +50,17 @@ def temperature_at(settings: TemperatureSettings, ply: int) -> float:
 def move_distribution(result: SearchResult, settings: TemperatureSettings, ply: int) -> np.ndarray:
     """Chances in proportion to visits^(1/τ), or to priors^(1/τ) if nothing was visited."""
     temperature = temperature_at(settings, ply)
-    if temperature == 0:
-        chances = np.zeros(len(result.moves))
-        chances[result.top] = 1
-        return chances
     weights = result.priors
-    if result.visits[result.top]:
+    if temperature and result.visits[result.top]:
         weights = result.visits * _within_cutoff(result, settings, ply)
+    return sharpened(weights, temperature, result.top)
+
+
+def sharpened(weights: np.ndarray, temperature: float, top: int) -> np.ndarray:
+    if temperature == 0:
+        chances = np.zeros(len(weights))
+        chances[top] = 1
+        return chances
     # Ratios to the largest weight can only underflow to 0, however small τ is.
     chances = (weights / weights.max()) ** (1 / temperature)
     return chances / chances.sum()

@@ -6,6 +6,7 @@ import numpy as np
 
 from explore.jit import kernel
 from explore.networks.cache import NOT_ENDING, Cache, ring_start
+from explore.search.returns import lambda_return
 
 NO_CHILD = -1
 DRAW = 0.5
@@ -109,7 +110,7 @@ def open_node(
 
 @kernel
 def back_up(nodes: np.ndarray, leaf: int, td_lambda: float) -> None:
-    """Credit each node up to the root with the λ-return: (1−λ)·its value + λ·the return below."""
+    """Credit each node up to the root with its λ-return."""
     index, outcome = leaf, nodes[leaf].value
     while True:
         node = nodes[index]
@@ -118,7 +119,7 @@ def back_up(nodes: np.ndarray, leaf: int, td_lambda: float) -> None:
         if index == 0:
             return
         index = node.parent
-        outcome = (1 - td_lambda) * nodes[index].value + td_lambda * (1 - outcome)
+        outcome = lambda_return(nodes[index].value, outcome, td_lambda)
 
 
 @kernel

@@ -33,16 +33,20 @@ class Beliefs:
         trials: Sequence[Trial],
         least_variety: float | None,
         seed: int,
+        luck: float = 0.0,
     ) -> None:
-        """`least_variety` is None when the goal is strength alone."""
+        """`least_variety` is None when the goal is strength alone.
+
+        `luck` is a guess at the standard deviation that training adds to a score.
+        """
         self.space, self.least_variety = space, least_variety
         self.rng = np.random.default_rng(seed)
         self.points = space.points_of([trial.params for trial in trials])
         pairs = np.array([sum(trial.pentanomial) for trial in trials])
         scores, variances = np.array([moments(trial.pentanomial) for trial in trials]).T
         pooled = (variances @ pairs + 4 * EVEN_PAIR_VARIANCE) / ((pairs - 1).sum() + 4)
-        self.trial_noise = float(pooled / pairs.mean())
-        self.score = Surrogate(self.points, scores, pooled / pairs, space.unordered, self.rng)
+        self.trial_noise = float(pooled / pairs.mean()) + luck**2
+        self.score = Surrogate(self.points, scores, pooled / pairs, space.unordered, self.rng, luck)
         self._varieties = [(trial.params, trial.variety) for trial in trials]
 
     @functools.cached_property

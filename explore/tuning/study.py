@@ -27,8 +27,10 @@ VARIETY_TOLERANCE = 0.99
 class Tuner:
     """A wave depends only on those before it, however the sweep was stopped or extended."""
 
-    def __init__(self, space: Space, least_variety: float | None, seed: int) -> None:
-        self._sampler = WaveSampler(space, least_variety, seed)
+    def __init__(
+        self, space: Space, least_variety: float | None, seed: int, luck: float = 0.0
+    ) -> None:
+        self._sampler = WaveSampler(space, least_variety, seed, luck)
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self.study = optuna.create_study(directions=["maximize", "maximize"], sampler=self._sampler)
 
@@ -68,7 +70,8 @@ class WaveSampler(optuna.samplers.BaseSampler):
     Optuna's own GPSampler cannot be told the noise, and chases the luckiest trial.
     """
 
-    def __init__(self, space: Space, least_variety: float | None, seed: int) -> None:
+    def __init__(self, space: Space, least_variety: float | None, seed: int, luck: float) -> None:
+        self._luck = luck
         self._space, self._least_variety, self._seed = space, least_variety, seed
         self.distributions = {key: _distribution(p) for key, p in space.parameters.items()}
         self.trials: list[Trial] = []
@@ -76,7 +79,7 @@ class WaveSampler(optuna.samplers.BaseSampler):
 
     def beliefs(self) -> Beliefs:
         seed = derive_seed(self._seed, "beliefs", len(self.trials))
-        return Beliefs(self._space, self.trials, self._least_variety, seed)
+        return Beliefs(self._space, self.trials, self._least_variety, seed, self._luck)
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial

@@ -36,13 +36,15 @@ class Surrogate:
         noise: np.ndarray,
         unordered: np.ndarray,
         rng: np.random.Generator,
+        extra_noise: float = 0.0,
     ) -> None:
         """`noise` is each value's variance; `unordered` marks the columns that are categories."""
         self._points, self._noise, self._unordered = points, noise, unordered
         self._centre = float(values.mean())
         self._values = values - self._centre
         self._gaps = self._gaps_between(points, points)
-        priors = [LENGTH_SCALE] * points.shape[1] + [AMPLITUDE, AMPLITUDE, EXTRA_NOISE]
+        priors = [LENGTH_SCALE] * points.shape[1] + [AMPLITUDE, AMPLITUDE]
+        priors.append((max(extra_noise, EXTRA_NOISE[0]), EXTRA_NOISE[1]))
         self._medians, self._spreads = np.array(priors).T
         self._fits = self._sample_fits(rng)
 

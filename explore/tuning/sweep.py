@@ -7,15 +7,15 @@ from dataclasses import asdict
 from typing import Any
 
 from explore.arena import probes
-from explore.arena.arena import Arena, Pairing
-from explore.arena.match import play_match, summary
+from explore.arena.arena import Arena
+from explore.arena.match import summary
 from explore.arena.probes import Probe
-from explore.arena.settings import SprtSettings
 from explore.config.sweeps import SweepPlan
 from explore.games.protocol import Line
 from explore.search.player import Player
 from explore.tuning import insights
 from explore.tuning.beliefs import Trial
+from explore.tuning.judges import ByLearning, ByPlay
 from explore.tuning.space import Params, Space
 from explore.tuning.study import WAVE, Tuner
 
@@ -30,6 +30,7 @@ class Sweep:
         self._plan, self._arena, self._on_trial = plan, arena, on_trial
         self._settings, self._journal = plan.sweep, arena.journal
         self._pairs = plan.sweep.games // 2
+        self._judge = ByLearning(plan, arena, plan.lesson) if plan.lesson else ByPlay(plan, arena)
 
     def run(self, count: int) -> Result:
         plan, arena = self._plan, self._arena
@@ -38,7 +39,10 @@ class Sweep:
         )
         constrained = self._settings.goal == "tradeoff" and baseline_variety > 0
         tuner = Tuner(
-            Space(plan.parameters), baseline_variety if constrained else None, plan.run.seed
+            Space(plan.parameters),
+            baseline_variety if constrained else None,
+            plan.run.seed,
+            self._judge.luck,
         )
         trials: list[Result] = []
         for first in range(0, count, WAVE):
@@ -83,26 +87,24 @@ class Sweep:
     ) -> list[Result]:
         plan, arena, games = self._plan, self._arena, self._settings.games
         labels = [f"trial-{number}" for number in range(first, first + len(proposals))]
-        pairings = [
-            Pairing(label, plan.candidate(label, params), plan.baseline)
-            for label, params in zip(labels, proposals, strict=True)
-        ]
+        title = f"Trials {first + 1}-{first + len(labels)} of {count}"
+        trials = dict(zip(labels, proposals, strict=True))
+        pairings = self._judge.pairings(trials, title)
         done = first * games + sum(
             2 * arena.tally(pairing, self._pairs).pairs for pairing in pairings
         )
-        arena.observer.stage(
-            f"Trials {first + 1}-{first + len(labels)} of {count}", count * games, done
-        )
+        arena.observer.stage(title, count * games, done)
         for _ in arena.play(pairings, range(self._pairs)):
             arena.observer.advance(2)
         varieties = self._journal.remember(
-            f"variety/{labels[-1]}", lambda: self._varieties([pairing.a for pairing in pairings])
+            f"variety/{labels[-1]}",
+            lambda: self._varieties([plan.candidate(*trial) for trial in trials.items()]),
         )
         results = []
         for pairing, params, variety in zip(pairings, proposals, varieties, strict=True):
             tally = arena.tally(pairing, self._pairs)
             tuner.tell(Trial(params, tally.evidence, variety))
-            found = {"match": pairing.label, **plan.described(pairing.a), "variety": variety}
+            found = {"match": pairing.label, **plan.described(params), "variety": variety}
             results.append(found | summary(tally))
         return results
 
@@ -119,9 +121,9 @@ class Sweep:
                 "The openings are used up, so the confirmation repeats some, with new seeds."
             )
 
-        candidate = plan.candidate("recommended", params)
-        pairing = Pairing(label, candidate, plan.baseline, first_opening=start)
-        tally = play_match(arena, pairing, pairs, SprtSettings(), "Confirmation").tally
+        found = {"match": label, **plan.described(params)} | self._judge.confirm(
+            label, params, start
+        )
 
         arena.observer.stage("Measuring variety on fresh positions")
         draw = functools.partial(probes.draw_probes, arena, plan.baseline)
@@ -142,12 +144,7 @@ class Sweep:
                 ),
             }
 
-        found = {
-            "match": label,
-            **plan.described(candidate),
-            "verdict": tally.rating().verdict,
-        }
-        return found | summary(tally) | profile(candidate), profile(plan.baseline)
+        return found | profile(plan.candidate("recommended", params)), profile(plan.baseline)
 
     @functools.cached_property
     def _probes(self) -> list[Probe]:

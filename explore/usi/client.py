@@ -4,6 +4,8 @@ import re
 import time
 from typing import Any, NamedTuple
 
+import cshogi
+
 from explore.games.protocol import BLACK, Line
 from explore.games.shogi import Shogi
 from explore.search.settings import EngineSettings
@@ -51,6 +53,7 @@ class Engine:
         if settings.timed:
             allowed_ms = self.clock_ms + (settings.increment or 0) + (settings.byoyomi or 0)
             seconds = (allowed_ms + settings.margin) / 1000
+        position = _recent(position, settings.history)
         moves = f" moves {' '.join(position.moves)}" if position.moves else ""
         process.score_line = ""
         started = time.monotonic()
@@ -76,6 +79,15 @@ class Engine:
             f"{name} {limit}" for name in ("nodes", "depth") if (limit := getattr(settings, name))
         ]
         return " ".join(words)
+
+
+def _recent(line: Line, plies: int | None) -> Line:
+    if plies is None or len(line.moves) <= plies:
+        return line
+    board, split = cshogi.Board(line.start), len(line.moves) - plies
+    for move in line.moves[:split]:
+        board.push_usi(move)
+    return Line(board.sfen(), line.moves[split:])
 
 
 def _start_words(sfen: str) -> str:

@@ -13,4 +13,4 @@ def chance_of(score: float) -> float:
 def score_of(chance: float) -> int:
     if not 0 < chance < 1:
         return CERTAIN if chance >= 1 else -CERTAIN
-    return round(SCALE * math.log(chance / (1 - chance)))
+    return max(-CERTAIN, min(round(SCALE * math.log(chance / (1 - chance))), CERTAIN))

@@ -1,9 +1,4 @@
-"use strict";
-const KANJI = {
-  P: "歩", L: "香", N: "桂", S: "銀", G: "金", B: "角", R: "飛", K: "玉",
-  "+P": "と", "+L": "杏", "+N": "圭", "+S": "全", "+B": "馬", "+R": "龍",
-};
-const RANKS = "abcdefghi";
+// Steps through games. Each game's own script has readStart, play and drawPosition.
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("games").textContent);
 let game, ply;
@@ -12,54 +7,16 @@ function element(tag, className, text) {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
-// Without a Japanese font, every kanji is drawn as the same empty box.
-function kanjiShow() {
-  const [first, second] = [KANJI.P, KANJI.K].map((kanji) => {
-    const canvas = document.createElement("canvas");
-    canvas.getContext("2d").fillText(kanji, 0, 20);
-    return canvas.toDataURL();
-  });
-  return first !== second;
-}
-
-const label = (piece) => (byId("letters").checked ? piece.toUpperCase() : KANJI[piece.toUpperCase()]);
-const isWhite = (piece) => piece !== piece.toUpperCase();
-const squareOf = (text) => RANKS.indexOf(text[1]) * 9 + 9 - Number(text[0]);
-
-function readSfen(sfen) {
-  const [placement, turn, held] = sfen.split(" ");
-  const board = placement.match(/\d|\+?[a-z]/gi).flatMap((x) => (isNaN(x) ? x : Array(+x).fill("")));
-  const hands = {};
-  for (const [, count, piece] of held.matchAll(/(\d*)([a-z])/gi)) hands[piece] = Number(count || 1);
-  return { board, hands, whiteToMove: turn === "w" };
-}
-
-// The moves were refereed when they were played, so they are only carried out here.
-function play(position, move) {
-  const { board, hands, whiteToMove } = position;
-  const own = (piece) => (whiteToMove ? piece.toLowerCase() : piece.toUpperCase());
-  const to = squareOf(move.slice(2));
-  if (move[1] === "*") {
-    hands[(board[to] = own(move[0]))] -= 1;
-  } else {
-    const from = squareOf(move), taken = own(board[to].slice(-1));
-    if (taken) hands[taken] = (hands[taken] || 0) + 1;
-    board[to] = (move[4] === "+" ? "+" : "") + board[from];
-    board[from] = "";
-  }
-  position.whiteToMove = !whiteToMove;
-}
-
 function loadGame(index) {
   const [start, black, result, reason, opening, played, values] = data.games[index];
   const words = (text) => (text ? text.split(" ") : []);
   const first = words(opening).length, chances = atob(values);
-  const whiteStarts = readSfen(data.starts[start]).whiteToMove;
+  const whiteStarts = readStart(data.starts[start]).whiteToMove;
   const moves = [...words(opening), ...words(played)].map((word, number) => {
     const code = chances.charCodeAt(number - first), chance = code <= 100 ? code : null;
     const byWhite = whiteStarts !== (number % 2 === 1);
     return {
-      usi: word.replace("?", ""),
+      text: word.replace("?", ""),
       kind: number < first ? "opening" : word.endsWith("?") ? "exploratory" : "",
       blackChance: byWhite && chance !== null ? 100 - chance : chance,
     };
@@ -71,7 +28,7 @@ function loadGame(index) {
   byId("ending").textContent = `${outcome}: ${reason.replaceAll("_", " ")}.`;
   byId("moves").replaceChildren(...moves.map((move, number) => {
     const mark = move.kind === "exploratory" ? " *" : "";
-    const item = element("span", move.kind, `${String(number + 1).padStart(3)} ${move.usi}${mark}`);
+    const item = element("span", move.kind, `${String(number + 1).padStart(3)} ${move.text}${mark}`);
     item.onclick = () => show(number + 1);
     return item;
   }));
@@ -90,33 +47,13 @@ function drawValues() {
   byId("marks").setAttribute("d", marked.map((point) => `M${point.at}h0`).join(""));
 }
 
-function drawPosition({ board, hands }, moved) {
-  const cells = [..."987654321 "].map((file) => element("div", "", file));
-  board.forEach((piece, square) => {
-    const cell = element("div", "square", "");
-    if (piece) cell.append(element("span", "piece", label(piece)));
-    cell.dataset.piece = piece;
-    cell.classList.toggle("white", isWhite(piece));
-    cell.classList.toggle("promoted", piece[0] === "+");
-    cell.classList.toggle("moved", square === moved);
-    cells.push(cell);
-    if (square % 9 === 8) cells.push(element("div", "", RANKS[(square - 8) / 9]));
-  });
-  byId("board").replaceChildren(...cells);
-  for (const [side, sign, pieces] of [["black", "▲", "RBGSNLP"], ["white", "△", "rbgsnlp"]]) {
-    const held = [...pieces].filter((piece) => hands[piece])
-      .map((piece) => label(piece) + (hands[piece] > 1 ? hands[piece] : ""));
-    byId(`${side}-hand`).textContent = `${sign} ${game.names[side]}: ${held.join(" ") || "no pieces in hand"}`;
-  }
-}
-
 function show(wanted) {
   ply = Math.max(0, Math.min(game.moves.length, wanted));
-  const position = readSfen(game.start), last = game.moves[ply - 1];
-  game.moves.slice(0, ply).forEach((move) => play(position, move.usi));
-  drawPosition(position, last && squareOf(last.usi.slice(2)));
+  const position = readStart(game.start), last = game.moves[ply - 1];
+  game.moves.slice(0, ply).forEach((move) => play(position, move.text));
+  drawPosition(position, last?.text);
 
-  let status = last ? `Move ${ply} of ${game.moves.length}: ${last.usi}` : "The start";
+  let status = last ? `Move ${ply} of ${game.moves.length}: ${last.text}` : "The start";
   if (last?.kind) status += ` (${last.kind})`;
   if (last && last.blackChance !== null) status += `. Black's chance: ${last.blackChance}%`;
   byId("status").textContent = status;
@@ -148,6 +85,4 @@ byId("values").onclick = (event) => {
 byId("game").oninput = ({ target }) => {
   if (data.games[target.valueAsNumber - 1]) loadGame(target.valueAsNumber - 1);
 };
-byId("letters").checked = !kanjiShow();
-byId("letters").onchange = () => show(ply);
 loadGame(0);

@@ -1,0 +1,146 @@
+"""`explore train`, and `explore export onnx`."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from explore.api import common
+from explore.api.common import Result
+from explore.arena.arena import Arena
+from explore.arena.observer import Observer
+from explore.config.recipes import RecipePlan, plan_recipe
+from explore.config.single import plan_player
+from explore.errors import InputError
+from explore.networks.files import NetworkFile
+from explore.reporting import files, sentences
+from explore.reporting.tracker import Tracker
+from explore.seeds import derive_seed
+from explore.storage import digest_of, replacing
+
+ELO = ("elo", "elo_low", "elo_high")
+
+
+def train(
+    recipe: str | os.PathLike[str],
+    *overrides: str | Mapping[str, Any],
+    fresh: bool = False,
+    dry_run: bool = False,
+    observer: Observer | None = None,
+    **keys: Any,
+) -> Result:
+    """Run a shipped recipe, or one from a file. Settings are KEY=VALUE words, dicts or keywords."""
+    plan = plan_recipe(os.fspath(recipe), list(common.words(*overrides, keys)))
+    observer, lesson = observer or Observer(), plan.lesson
+    most_games = max(lesson.settings().selfplay.games, plan.recipe.rating.final_games)
+    arena = Arena(plan.run, plan.players(), plan.openings, most_games // 2, observer)
+    with contextlib.closing(arena):
+        from explore.learning.iteration import Iterations  # torch loads while the workers start
+        from explore.learning.samples import checked_files
+        from explore.learning.weights import starting_graph
+
+        common.prepare(arena, dry_run)
+        seed = derive_seed(plan.run.seed, "start")
+        start = starting_graph(arena.game, lesson.start, lesson.settings().model, seed)
+        observer.stage("Reading the data")
+        data = checked_files(plan.data, arena.game, observer.say)
+        if dry_run:
+            return plan.settings()
+
+        tracker = Tracker(observer.say)
+        journal = arena.open_journal("train", _subject(plan), fresh)
+        count = common.size_to_reach(arena, plan.recipe.iterations, "iterations")
+        params = common.run_params(arena, plan.settings())
+        del params["iterations"]  # it may grow, and MLflow's parameters cannot, so it is a metric
+        with tracker.run(journal.id, f"train {plan.name}", params, count) as unpublished:
+
+            def on_iteration(row: Result) -> None:
+                observer.say(sentences.iteration_line(row, count))
+                if unpublished:
+                    tracker.publish_step(row["iteration"], _curves(row))
+
+            iterations = Iterations(plan, arena, start, data)
+            found = iterations.run(count, on_iteration)
+            journal.note("finished", count)
+            observer.stage("Writing the report")
+            result = _result(plan, found, journal.folder) | common.run_facts(journal, tracker)
+            written = _write_files(arena, result, params, iterations.network_path(count))
+            if unpublished:
+                tracker.publish(common.metrics_of(result), written)
+        return result
+
+
+def export_onnx(name: str, out: Path, overrides: Sequence[str]) -> Path:
+    from explore.networks.loading import load_network, read_graph
+    from explore.networks.onnx_writer import write_onnx
+
+    player, run, _ = plan_player("greedy", [f"network={name}", *overrides], ("game", "board_size"))
+    network, game = player.network, run.rules
+    if out.exists():
+        raise InputError(f"--out {out} exists. Choose another name, or delete it.")
+    policy_size = load_network(network, game, "cpu", "fp32").policy_size
+    if game.name == "shogi" and read_graph(network).planes[0] != game.shape.planes:
+        raise InputError(
+            f"{network.path} takes python-dlshogi2's inputs, which dlshogi cannot give."
+        )
+    return write_onnx(read_graph(network), policy_size, out)
+
+
+def _subject(plan: RecipePlan) -> Result:
+    subject = asdict(plan.recipe) | {
+        "name": plan.name,
+        "lesson": plan.lesson.fingerprint(),
+        "data": [digest_of(path) for path in plan.data],
+        "expert": plan.expert.fingerprint(),
+        "opponent": plan.opponent and plan.opponent.fingerprint(),
+    }
+    del subject["description"]
+    if plan.lesson.settings().train.schedule == "constant":
+        del subject["iterations"]  # no earlier iteration depends on it, so the run can grow
+    return subject
+
+
+def _curves(row: Result) -> Result:
+    curves = {"iteration": row["iteration"], "training": row["training"]}
+    curves["unique_positions"] = row.get("selfplay", {}).get("unique_positions")
+    return curves | {"curve": {key: row.get(key) for key in ELO}}
+
+
+def _result(plan: RecipePlan, found: Result, folder: Path) -> Result:
+    return {
+        "recipe": plan.name,
+        "opponent": plan.opponent.name if plan.opponent else "its start",
+        **{key: found["final"][key] for key in (*ELO, "verdict")},
+        **found,
+        "network": str(folder / "network.safetensors"),
+        "onnx": str(folder / "network.onnx"),
+    }
+
+
+def _write_files(arena: Arena, result: Result, params: Result, last: Path) -> Sequence[Path]:
+    from explore.networks.loading import read_graph
+    from explore.networks.onnx_writer import write_onnx
+    from explore.reporting import pages  # matplotlib is slow to import
+
+    journal, final, shape = arena.journal, result["final"], arena.game.shape
+    with replacing(Path(result["network"])) as unfinished:
+        shutil.copyfile(last, unfinished)
+    graph = read_graph(NetworkFile.find(str(last)))
+
+    def records() -> Iterator[Result]:
+        for match in [*(row["rating"] for row in result["iterations"] if "rating" in row), final]:
+            for record in journal.games(match["match"], match["games"] // 2):
+                yield {"match": match["match"]} | record
+
+    page = pages.training_page(result, journal.games(final["match"], final["games"] // 2))
+    return [
+        Path(result["network"]),
+        write_onnx(graph, shape.policy_planes * shape.side**2, Path(result["onnx"])),
+        files.write_text(Path(result["report"]), [page]),
+        *files.write_games(journal.folder, arena.game, records),
+        files.write_json(journal.folder / "settings.json", params),
+        files.write_json(journal.folder / "result.json", result),
+    ]

@@ -1,0 +1,78 @@
+"""Writes dlshogi's training records, hcpe3 and hcpe. docs/formats.md has their layout."""
+
+import struct
+from collections.abc import Iterator, Sequence
+
+import cshogi
+import numpy as np
+
+from explore.games.protocol import BLACK, CODE_MASK, PACKED_BYTES, WHITE, Game, Line, Outcome
+from explore.search.temperature import SearchResult, sharpened
+from explore.usi.scores import score_of
+
+GAME = struct.Struct(f"<{PACKED_BYTES}sHBB")  # start, moves, result, opponent
+MOVE = struct.Struct("<HhH")  # move, score, candidates
+CANDIDATE = struct.Struct("<HH")  # move, visits
+POSITION = struct.Struct(f"<{PACKED_BYTES}shHBx")  # position, score, best move, result
+RESULTS = {None: 0, BLACK: 1, WHITE: 2}
+RESULT_MASK = 3
+FLAGS = {"repetition": 0x04, "declaration": 0x08, "max_plies": 0x10}
+MOST_VISITS = 0xFFFF
+# What a target that is not whole visits adds up to. Moves with under 1 in 20,000 drop out.
+SHARES = 10_000
+
+
+def candidates_of(result: SearchResult, temperature: float) -> bytes:
+    """The policy target, its largest count first."""
+    counts = result.targets
+    if temperature != 1 or not 1 < counts[result.top] <= MOST_VISITS:
+        counts = np.rint(SHARES * sharpened(counts, temperature, result.top))
+    kept = np.flatnonzero(counts)
+    kept = kept[np.lexsort((kept != result.top, -counts[kept]))]
+    table = np.empty((len(kept), 2), "<u2")
+    table[:, 0], table[:, 1] = result.moves[kept].astype(np.int64) & CODE_MASK, counts[kept]
+    return table.tobytes()
+
+
+def only_candidate(move: int) -> bytes:
+    return CANDIDATE.pack(move & CODE_MASK, 1)
+
+
+def hcpe3_game(
+    game: Game,
+    opening: Line,
+    turns: Sequence[tuple[int, float | None, bytes]],
+    outcome: Outcome,
+) -> bytes:
+    """Each turn is a move, its value and its candidates. The opening's moves have none."""
+    position, parts = game.position(Line(opening.start)), []
+    for text in opening.moves:
+        move = position.parse_move(text)
+        assert move is not None
+        position.push(move)
+        parts.append(MOVE.pack(move & CODE_MASK, 0, 0))
+    score = 0
+    for move, value, candidates in turns:
+        score = -score if value is None else score_of(value)  # the format has no "unknown"
+        parts.append(
+            MOVE.pack(move & CODE_MASK, score, len(candidates) // CANDIDATE.size) + candidates
+        )
+    result = RESULTS[outcome.winner] | FLAGS.get(outcome.reason, 0)
+    return GAME.pack(game.pack(opening.start), len(parts), result, 0) + b"".join(parts)
+
+
+def hcpe_positions(hcpe3: bytes) -> Iterator[bytes]:
+    """A shogi game's positions, each with its first candidate."""
+    start, moves, result, _ = GAME.unpack_from(hcpe3)
+    board, packed = cshogi.Board(), np.frombuffer(start, np.uint8).copy()
+    board.set_hcp(packed)
+    offset = GAME.size
+    for _ in range(moves):
+        move, score, candidates = MOVE.unpack_from(hcpe3, offset)
+        offset += MOVE.size
+        if candidates:
+            board.to_hcp(packed)
+            best, _ = CANDIDATE.unpack_from(hcpe3, offset)
+            yield POSITION.pack(packed.tobytes(), score, best, result & RESULT_MASK)
+        offset += candidates * CANDIDATE.size
+        board.push_move16(move)

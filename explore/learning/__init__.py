@@ -1,0 +1,1 @@
+"""Training: data files, the trainer, Expert Iteration, and the students of a sweep."""

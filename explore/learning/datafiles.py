@@ -1,0 +1,118 @@
+"""hcpe and hcpe3 files, indexed in small chunks that can be read in any order."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from explore.arena import hcpe
+from explore.errors import InputError
+from explore.games.protocol import MAX_MOVES, PACKED_BYTES, Game
+from explore.jit import kernel
+
+BLOCK_BYTES = hcpe.POSITION.size << 18  # read at a time, and the most that a game may take
+CHUNK_POSITIONS = 512
+GAME_BYTES, MOVE_BYTES, CANDIDATE_BYTES = hcpe.GAME.size, hcpe.MOVE.size, hcpe.CANDIDATE.size
+# The columns of what `parse` returns.
+START, FIRST_MOVE, RESULT = range(3)
+CODE, SCORE, CANDIDATES, COUNT = range(4)
+
+
+class Records(NamedTuple):
+    """Whole hcpe3 games."""
+
+    data: np.ndarray  # bytes
+    games: np.ndarray  # with one more row, for where the last game ends
+    moves: np.ndarray
+
+
+class DataFile:
+    def __init__(self, path: Path, game: Game) -> None:
+        """Reads it once through. Raises InputError at the first record that is malformed."""
+        self.path, self._is_hcpe = path, path.suffix.lower() == ".hcpe"
+        self.has_scores = False
+        chunks, number = [], 0
+        for offset, records in self._blocks():
+            starts = records.games[:-1, START]
+            bad = game.unpackable(records.data[starts[:, None] + np.arange(PACKED_BYTES)])
+            if bad.any():
+                raise self.error(
+                    number + int(bad.argmax()), f"it holds no position of {game.title}"
+                )
+            self.has_scores |= bool(records.moves[:, SCORE].any())
+            # A chunk is whole games: its first byte, the number of its first game, its positions.
+            trained = np.concatenate([[0], np.cumsum(records.moves[:, COUNT] > 0)])
+            before = trained[records.games[:, FIRST_MOVE]]
+            firsts = np.unique(before[:-1] // CHUNK_POSITIONS, return_index=True)[1]
+            within = firsts * hcpe.POSITION.size if self._is_hcpe else starts[firsts]
+            counts = np.diff(before[[*firsts, -1]])
+            chunks.append(np.stack([offset + within, number + firsts, counts], axis=1))
+            number += len(starts)
+        self._chunks = np.concatenate([*chunks, [[path.stat().st_size, number, 0]]])
+        self.positions = self._chunks[:-1, 2]  # in each chunk
+
+    def read(self, chunk: int) -> tuple[Records, int]:
+        """With the number of its first game."""
+        (start, number, _), (end, _, _) = self._chunks[chunk : chunk + 2].tolist()
+        return self._parsed(np.fromfile(self.path, np.uint8, end - start, offset=start)), number
+
+    def error(self, number: int, problem: str) -> InputError:
+        unit = "position" if self._is_hcpe else "game"
+        return InputError(f"{self.path}: {unit} {number + 1}: {problem}.")
+
+    def _blocks(self) -> Iterator[tuple[int, Records]]:
+        offset, number, size = 0, 0, self.path.stat().st_size
+        while offset < size:
+            records = self._parsed(np.fromfile(self.path, np.uint8, BLOCK_BYTES, offset=offset))
+            if not (games := len(records.games) - 1):
+                form = "hcpe" if self._is_hcpe else "hcpe3"
+                raise self.error(number, f"it is cut short, or the file is not {form}")
+            yield offset, records
+            offset += games * hcpe.POSITION.size if self._is_hcpe else records.games[-1, START]
+            number += games
+
+    def _parsed(self, data: np.ndarray) -> Records:
+        data = _as_games(data) if self._is_hcpe else data
+        return Records(data, *parse(data))
+
+
+def _as_games(data: np.ndarray) -> np.ndarray:
+    """Each hcpe position as an hcpe3 game of one move, with that move as its one candidate."""
+    size = hcpe.POSITION.size
+    old = data[: len(data) // size * size].reshape(-1, size)
+    new = np.zeros((len(old), GAME_BYTES + MOVE_BYTES + CANDIDATE_BYTES), np.uint8)
+    new[:, :32], new[:, 34] = old[:, :32], old[:, 36]
+    new[:, 36:38], new[:, 38:40], new[:, 42:44] = old[:, 34:36], old[:, 32:34], old[:, 34:36]
+    new[:, [32, 40, 44]] = 1
+    return new.ravel()
+
+
+@kernel
+def word(data: np.ndarray, offset: int) -> int:
+    return int(data[offset]) | int(data[offset + 1]) << 8
+
+
+@kernel
+def parse(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The games and their moves, up to the first game that is cut short or malformed."""
+    games = np.empty((len(data) // GAME_BYTES + 1, 3), np.int64)
+    moves = np.empty((len(data) // MOVE_BYTES, 4), np.int32)
+    game = move = offset = 0
+    while True:
+        games[game, START], games[game, FIRST_MOVE] = offset, move
+        if offset + GAME_BYTES > len(data):
+            break
+        games[game, RESULT] = data[offset + PACKED_BYTES + 2] & hcpe.RESULT_MASK
+        left = word(data, offset + PACKED_BYTES)
+        offset += GAME_BYTES
+        while left and offset + MOVE_BYTES <= len(data) and word(data, offset + 4) <= MAX_MOVES:
+            row = moves[move]
+            row[CODE], row[SCORE] = word(data, offset), np.int16(word(data, offset + 2))
+            row[CANDIDATES], row[COUNT] = offset + MOVE_BYTES, word(data, offset + 4)
+            offset += MOVE_BYTES + CANDIDATE_BYTES * row[COUNT]
+            move, left = move + 1, left - 1
+        if left or offset > len(data) or games[game, RESULT] == hcpe.RESULT_MASK:
+            break
+        game += 1
+    return games[: game + 1], moves[: games[game, FIRST_MOVE]]

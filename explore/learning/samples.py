@@ -1,0 +1,221 @@
+"""Replays training records into network inputs and targets, and deals them out as batches."""
+
+import itertools
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from explore.config.training import TrainSettings
+from explore.errors import InputError
+from explore.games.protocol import CODE_MASK, PACKED_BYTES, Game, Line
+from explore.jit import kernel
+from explore.learning.datafiles import (
+    CANDIDATE_BYTES,
+    CANDIDATES,
+    CODE,
+    COUNT,
+    FIRST_MOVE,
+    RESULT,
+    SCORE,
+    START,
+    DataFile,
+    Records,
+    word,
+)
+from explore.search.returns import lambda_return
+
+Chunk = tuple[DataFile, int]
+PADDING = -1.0
+
+
+class Batch(NamedTuple):
+    planes: np.ndarray
+    scalars: np.ndarray
+    labels: np.ndarray  # of each position's legal moves
+    policy: np.ndarray  # their target chances, then PADDING
+    values: np.ndarray
+
+
+class Samples:
+    """The positions of some chunks, in memory: about 1 kB each for shogi."""
+
+    def __init__(
+        self,
+        game: Game,
+        inputs: tuple[int, int],
+        chunks: Sequence[Chunk],
+        settings: TrainSettings,
+    ) -> None:
+        """`inputs` counts the network's board planes and its constant planes."""
+        self._game, self._settings = game, settings
+        self._board = (game.shape.side, game.shape.side, inputs[0])
+        self._position = game.position(Line(game.start))
+        count = sum(int(file.positions[chunk]) for file, chunk in chunks)
+        self._bits = np.empty((count, game.shape.side**2), np.int64)
+        self._scalars = np.empty((count, inputs[1]), np.uint8)
+        self._values = np.empty(count, np.float32)
+        self._ends = np.zeros(count + 1, np.int64)  # of each position's moves
+        self._moves = bytearray()  # a label and a visit count for each legal move
+        row = 0
+        for file, chunk in chunks:
+            self._read(file, chunk, slice(row, row := row + int(file.positions[chunk])))
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def batches(self, rng: np.random.Generator | None) -> Iterator[Batch]:
+        """With `rng`, whole batches in random order, half of each mirrored if that is asked for."""
+        size, mirror = self._settings.batch_size, bool(rng and self._settings.mirror)
+        order = rng.permutation(len(self)) if rng else np.arange(len(self))
+        end = max(1, len(self) - size + 1) if rng else len(self)
+        moves = np.frombuffer(self._moves, np.uint16).reshape(-1, 2)
+        for first in range(0, min(end, len(self)), size):
+            rows = order[first : first + size]
+            planes = np.empty((len(rows), *self._board), np.uint8)
+            labels, policy = _padded(moves, self._ends, rows)
+            turned = len(rows) // 2 if mirror else 0
+            _unpack(self._bits, rows, planes, turned, self._symmetry.squares)
+            labels[:turned] = self._symmetry.labels.take(labels[:turned])
+            if self._symmetry.planes is not None:
+                planes[:turned] = planes[:turned].take(self._symmetry.planes, axis=3)
+            yield Batch(planes, self._scalars[rows], labels, policy, self._values[rows])
+
+    def _read(self, file: DataFile, chunk: int, rows: slice) -> None:
+        records, first_game = file.read(chunk)
+        planes = np.empty((rows.stop - rows.start, *self._board), np.uint8)
+        encoder = self._game.encoder(planes, self._scalars[rows])
+        self._symmetry = encoder.symmetry
+        position, legal_moves, turns = self._position, array("i"), []
+        ends: list[int] = []
+        games, moves = records.games.tolist(), records.moves[:, [CODE, COUNT]].tolist()
+        for number, (game, following) in enumerate(itertools.pairwise(games)):
+            position.load(records.data[game[START] : game[START] + PACKED_BYTES])
+            for ply, (code, trained) in enumerate(moves[game[FIRST_MOVE] : following[FIRST_MOVE]]):
+                legal, move = list(position.legal_moves()), position.from_code(code)
+                if move not in legal:
+                    raise file.error(first_game + number, f"its move {ply + 1} is illegal")
+                if trained:
+                    encoder.encode(position, len(ends))
+                    legal_moves.fromlist(legal)
+                    ends.append(len(legal_moves))
+                turns.append(position.turn)
+                position.push(move)
+
+        sides, settings = np.array(turns, np.int64), self._settings
+        scored, bad = _policy_targets(
+            records,
+            sides,
+            np.frombuffer(legal_moves, np.int32),
+            np.array(ends, np.int64),
+            encoder.labels,
+        )
+        if bad >= 0:
+            number = int(records.games[:, FIRST_MOVE].searchsorted(bad, "right")) - 1
+            raise file.error(first_game + number, "a candidate is illegal, or none has a visit")
+        # Without scores, every position would be pulled toward an even chance.
+        td_lambda = settings.td_lambda if file.has_scores else 1.0
+        _value_targets(records, sides, td_lambda, settings.score_scale, self._values[rows])
+        _pack(planes, self._bits[rows])
+        self._ends[rows.start + 1 : rows.stop + 1] = self._ends[rows.start] + np.array(ends)
+        self._moves += scored.tobytes()
+
+
+def checked_files(paths: Sequence[Path], game: Game, say: Callable[[str], None]) -> list[DataFile]:
+    """Replaying every move would take hours for some, so that is left until they are read."""
+    files = [DataFile(path, game) for path in paths]
+    for file in files:
+        if not file.positions.any():
+            raise InputError(f"{file.path} holds no position to train on.")
+        Samples(game, (game.shape.planes, game.shape.scalars), [(file, 0)], TrainSettings())
+        if not file.has_scores:
+            say(f"{file.path.name} has no scores, so its value targets are the games' results.")
+    return files
+
+
+@kernel
+def _policy_targets(
+    records: Records, turns: np.ndarray, legal: np.ndarray, ends: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """Each legal move's label and visits; and the first move with a bad candidate, or -1."""
+    scored = np.zeros((len(legal), 2), np.uint16)
+    row = start = 0
+    for index, move in enumerate(records.moves):
+        if not move[COUNT]:
+            continue
+        end, total = ends[row], 0
+        for at in range(start, end):
+            scored[at, 0] = labels[turns[index], legal[at] & (labels.shape[1] - 1)]
+        for candidate in range(move[COUNT]):
+            offset, at = move[CANDIDATES] + CANDIDATE_BYTES * candidate, start
+            code, visits = word(records.data, offset), word(records.data, offset + 2)
+            while at < end and legal[at] & CODE_MASK != code:
+                at += 1
+            if at == end:
+                return scored, index
+            scored[at, 1] = visits
+            total += visits
+        if not total:
+            return scored, index
+        row, start = row + 1, end
+    return scored, -1
+
+
+@kernel
+def _value_targets(
+    records: Records, turns: np.ndarray, td_lambda: float, scale: float, values: np.ndarray
+) -> None:
+    """λ-returns, back from each game's result. A move without candidates has no value to add."""
+    row = len(values)
+    for game in range(len(records.games) - 2, -1, -1):
+        first, end = records.games[game, FIRST_MOVE], records.games[game + 1, FIRST_MOVE]
+        if first == end:
+            continue
+        result = records.games[game, RESULT]
+        later = 0.5 if result == 0 else 1.0 * (result - 1 != turns[end - 1])
+        for index in range(end - 1, first - 1, -1):
+            move = records.moves[index]
+            value = 1 / (1 + np.exp(-move[SCORE] / scale))
+            later = lambda_return(value, later, td_lambda if move[COUNT] else 1.0)
+            if move[COUNT]:
+                row -= 1
+                values[row] = later
+
+
+@kernel
+def _padded(moves: np.ndarray, ends: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    width = (ends[rows + 1] - ends[rows]).max()
+    labels = np.zeros((len(rows), width), np.int64)
+    policy = np.full((len(rows), width), PADDING, np.float32)
+    for index, row in enumerate(rows):
+        own = moves[ends[row] : ends[row + 1]]
+        share = 1 / own[:, 1].sum()
+        for at in range(len(own)):
+            labels[index, at], policy[index, at] = own[at, 0], own[at, 1] * share
+    return labels, policy
+
+
+@kernel
+def _pack(planes: np.ndarray, bits: np.ndarray) -> None:
+    """Each square's planes become the bits of one word."""
+    squares, words = planes.reshape(-1, planes.shape[3]), bits.reshape(-1)
+    for square in range(len(squares)):
+        mask = np.int64(0)
+        for plane in range(squares.shape[1]):
+            mask |= np.int64(squares[square, plane]) << plane
+        words[square] = mask
+
+
+@kernel
+def _unpack(
+    bits: np.ndarray, rows: np.ndarray, planes: np.ndarray, turned: int, squares: np.ndarray
+) -> None:
+    """The first `turned` rows take their squares in the order of `squares`."""
+    out = planes.reshape(len(rows), len(squares), -1)
+    for index, row in enumerate(rows):
+        for square in range(len(squares)):
+            mask = bits[row, squares[square] if index < turned else square]
+            for plane in range(out.shape[2]):
+                out[index, square, plane] = (mask >> plane) & 1

@@ -1,0 +1,160 @@
+"""The `learning` goal's students: networks trained on equal budgets of different self-play."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from explore.arena import selfplay
+from explore.arena.arena import Arena, Pairing
+from explore.arena.jobs import Task
+from explore.config.training import LessonPlan, LessonSettings, ModelSettings
+from explore.games.protocol import Game
+from explore.networks.files import NetworkFile
+from explore.search.player import Player
+from explore.seeds import derive_seed
+
+
+class Course(NamedTuple):
+    label: str  # unique within a run
+    teacher: Player
+    settings: LessonSettings
+    start: str = "trials"  # courses that share this start from the same random weights
+
+
+@dataclass(frozen=True)
+class TrainingCheck(Task):
+    """Raises InputError if the network cannot be trained."""
+
+    game: Game
+    start: NetworkFile
+    affinity: int = 0
+
+    def run(self, device: str, precision: str) -> None:
+        from explore.learning.weights import starting_graph
+
+        starting_graph(self.game, self.start, ModelSettings(), 0)
+
+
+@dataclass(frozen=True)
+class Training(Task):
+    """In a worker, since several one-thread trainings beat one with every thread."""
+
+    game: Game
+    start: NetworkFile | None
+    start_seed: int
+    settings: LessonSettings
+    data: Path
+    seed: int
+    out: Path
+    affinity: int
+
+    def run(self, device: str, precision: str) -> None:
+        from explore.learning.datafiles import DataFile
+        from explore.learning.dataset import Dataset
+        from explore.learning.trainer import Diverged, Trainer
+        from explore.learning.weights import starting_graph
+        from explore.networks.native import write_native
+
+        game, settings = self.game, self.settings
+        graph = starting_graph(game, self.start, settings.model, self.start_seed)
+        data = Dataset([DataFile(self.data, game)], hold_out=False)
+        trainer = Trainer(game, graph, settings.train, device, precision)
+        try:
+            if data.positions:
+                trainer.fit(data, 0, 1, self.seed)
+            graph = trainer.model.graph()
+        except Diverged:  # it has lost all that it knew, and the sweep should learn that
+            graph = starting_graph(game, None, settings.model, self.seed)
+        write_native(graph, self.out)
+
+
+class School:
+    """The budget is the simulations that the baseline spends on `selfplay.games` games."""
+
+    def __init__(self, arena: Arena, lesson: LessonPlan, baseline: Player) -> None:
+        self._arena, self._lesson, self._baseline = arena, lesson, baseline
+        self.baseline_course = Course("baseline", baseline, lesson.settings())
+        self._pairs = selfplay.pairs_for(lesson.settings().selfplay.games)
+        self._folder = arena.journal.folder / "students"
+        self._folder.mkdir(exist_ok=True)
+        if arena.journal.is_new:  # after --fresh, these are another run's
+            for stale in self._folder.iterdir():
+                stale.unlink()
+
+    def students(self, courses: Sequence[Course], title: str) -> list[Player]:
+        """Those that an earlier start of this run trained are not trained again."""
+        arena, lesson, seed = self._arena, self._lesson, self._arena.settings.seed
+        paths = {course: self._folder / f"{course.label}.safetensors" for course in courses}
+        missing = [course for course in courses if not paths[course].exists()]
+        pairings = [self._pairing(course) for course in missing]
+        tasks = [
+            Training(
+                arena.game,
+                lesson.start,
+                derive_seed(seed, "start", course.start),
+                course.settings,
+                selfplay.write_data(
+                    paths[course].with_suffix(".hcpe3"), arena.journal.games(pairing.label, pairs)
+                ),
+                derive_seed(seed, "training", course.label),
+                paths[course],
+                affinity=number,
+            )
+            for number, (course, pairing, pairs) in enumerate(
+                zip(missing, pairings, self._spend_budget(pairings, title), strict=True)
+            )
+        ]
+        arena.observer.stage(f"{title}: training", len(tasks), unit="students")
+        for index, _ in arena.pool.run(tasks):
+            tasks[index].data.unlink()
+            arena.observer.advance(1)
+        return [
+            replace(
+                lesson.student,
+                name=f"student of {course.teacher.name}",
+                network=NetworkFile.find(str(paths[course])),
+            )
+            for course in courses
+        ]
+
+    def _pairing(self, course: Course) -> Pairing:
+        arena, label, teacher = self._arena, f"selfplay/{course.label}", course.teacher
+        seed = derive_seed(arena.settings.seed, label)
+        openings = arena.make_openings(self._lesson.openings, self._baseline.network, seed)
+        return Pairing(label, teacher, teacher, 0, course.settings.selfplay, openings)
+
+    def _spend_budget(self, pairings: Sequence[Pairing], title: str) -> list[int]:
+        """Play until each has spent the budget. Returns how many pairs that took."""
+        arena, baseline = self._arena, self._pairing(self.baseline_course)
+        selfplay.play_games(arena, {baseline: self._pairs}, "The baseline's self-play")
+        plies = arena.tally(baseline, self._pairs).plies
+        needed = {p: plies * _effort(baseline.a) / _effort(p.a) for p in pairings}
+        pairs = {p: math.ceil(self._pairs * needed[p] / max(1, plies)) for p in pairings}
+        short = pairs.copy()
+        while short:
+            selfplay.play_games(arena, short, f"{title}: self-play")
+            played = {p: arena.tally(p, count).plies for p, count in short.items()}
+            short = {
+                p: math.ceil(1.02 * pairs[p] * needed[p] / played[p])
+                for p in short
+                if 0 < played[p] < needed[p]
+            }
+            pairs |= short
+        return [self._pairs_within(p, pairs[p], needed[p]) for p in pairings]
+
+    def _pairs_within(self, pairing: Pairing, pairs: int, plies: float) -> int:
+        for pair in range(pairs):
+            result = self._arena.journal.result(pairing.label, pair)
+            assert result
+            if (plies := plies - result.plies) <= 0:
+                return pair + 1
+        return pairs
+
+
+def _effort(player: Player) -> int:
+    """For one move. An engine's is known only if it is limited by nodes."""
+    if player.is_engine:
+        return player.engine.nodes or 1
+    return 1 if player.search.algorithm == "raw" else player.search.simulations

@@ -1,0 +1,132 @@
+"""Fits a network to the policy and value targets of a dataset."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from explore.arena.observer import Observer
+from explore.config.training import TrainSettings
+from explore.errors import RunError
+from explore.games.protocol import Game
+from explore.learning.dataset import Dataset
+from explore.learning.samples import Batch, Chunk, Samples
+from explore.networks.device import DTYPES
+from explore.networks.graph import Graph
+from explore.networks.trainable import Trainable
+from explore.seeds import derive_seed
+
+WARM_UP_STEPS = 50
+FIGURES = ("policy_loss", "value_loss", "accuracy")
+Figures = dict[str, float]
+
+
+class Trainer:
+    def __init__(
+        self, game: Game, graph: Graph, settings: TrainSettings, device: str, precision: str
+    ) -> None:
+        self._game, self._settings = game, settings
+        self._inputs = graph.planes[0], graph.scalars
+        self._device = torch.device(device)
+        self.model = Trainable(graph, self._device)
+        self._autocast = torch.autocast(self._device.type, DTYPES[precision], precision != "fp32")
+        self._scaler = torch.GradScaler(self._device.type, enabled=precision == "fp16")
+        weights = list(self.model.parameters())
+        groups: list[dict[str, Any]] = [
+            {"params": [x for x in weights if x.ndim > 1], "weight_decay": settings.weight_decay},
+            {"params": [x for x in weights if x.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self._optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        self._steps = 0
+
+    def state(self) -> dict[str, Any]:
+        """What a later trainer needs, beside the weights, to go on as this one would."""
+        parts = {"optimizer": self._optimizer.state_dict(), "scaler": self._scaler.state_dict()}
+        return parts | {"steps": self._steps}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._optimizer.load_state_dict(state["optimizer"])
+        self._scaler.load_state_dict(state["scaler"])
+        self._steps = state["steps"]
+
+    def fit(
+        self,
+        data: Dataset,
+        iteration: int,
+        iterations: int,
+        seed: int,
+        observer: Observer | None = None,
+        title: str = "",
+    ) -> Figures:
+        """One iteration's epochs. Returns the positions trained on, and their mean figures."""
+        settings = self._settings
+        chunks = data.stretch(iteration * settings.epochs, (iteration + 1) * settings.epochs, seed)
+        total, done = int(chunks[:, 2].sum()), 0
+        sums = torch.zeros(len(FIGURES), device=self._device)
+        observer = observer or Observer()
+        observer.stage(title, total, unit="positions")
+        self.model.train()
+        # On a CPU, a thread that reads ahead would only take a core from torch.
+        for batch in data.batches(
+            chunks, settings.shuffle, self.read, derive_seed(seed, iteration), not sums.is_cpu
+        ):
+            sums += self.step(batch, (iteration + done / total) / iterations) * len(batch.values)
+            done += len(batch.values)
+            observer.advance(len(batch.values))
+        if not all(x.isfinite().all() for x in (sums, *self.model.parameters())):
+            raise Diverged("training diverged. Lower train.learning_rate.")
+        return {"positions": done} | _named(sums / done)
+
+    def step(self, batch: Batch, progress: float) -> Tensor:
+        """`progress` runs from 0 to 1 over all iterations."""
+        settings = self._settings
+        self._steps += 1
+        share = (1 - progress if settings.schedule == "linear" else 1) * min(
+            1, self._steps / WARM_UP_STEPS
+        )
+        for group in self._optimizer.param_groups:
+            group["lr"] = settings.learning_rate * share
+        figures = self._figures(batch)
+        self._optimizer.zero_grad()
+        self._scaler.scale(figures[0] + settings.value_weight * figures[1]).backward()
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
+        return figures.detach()
+
+    @torch.no_grad()
+    def test(self, batches: Iterable[Batch]) -> Figures:
+        self.model.eval()
+        weighted = [
+            (self._figures(batch) * len(batch.values), len(batch.values)) for batch in batches
+        ]
+        sums, counts = zip(*weighted, strict=True)
+        return _named(torch.stack(sums).sum(0) / sum(counts))
+
+    def read(self, chunks: Sequence[Chunk]) -> Samples:
+        return Samples(self._game, self._inputs, chunks, self._settings)
+
+    def _figures(self, batch: Batch) -> Tensor:
+        planes, scalars, labels, policy, values = (
+            torch.from_numpy(x).to(self._device, non_blocking=True) for x in batch
+        )
+        with self._autocast:
+            logits, value_logits = self.model(planes, scalars)
+        # A search only ever reads the legal moves, so no weight is spent on learning the rules.
+        legal = logits.gather(1, labels).float().masked_fill(policy < 0, -1e9)
+        return torch.stack(
+            [
+                functional.cross_entropy(legal, policy.clamp(min=0)),
+                functional.binary_cross_entropy_with_logits(value_logits, values),
+                (legal.argmax(1) == policy.argmax(1)).float().mean(),
+            ]
+        )
+
+
+class Diverged(RunError):
+    pass
+
+
+def _named(figures: Tensor) -> Figures:
+    return dict(zip(FIGURES, figures.tolist(), strict=True))
