@@ -15,6 +15,7 @@ from pathlib import Path
 
 import torch
 
+from explore import api
 from explore.config.training import TrainSettings
 from explore.games.shogi import Shogi
 from explore.learning.datafiles import DataFile
@@ -52,7 +53,7 @@ def bare_rate(trainer, data, seconds=2):
 
 
 def speed(path):
-    data = Dataset([DataFile(path, GAME)], hold_out=True)
+    data = Dataset([], tested=[DataFile(path, GAME)])
     for blocks, channels, positions in ((3, 32, 80_000), (3, 48, 50_000), (10, 192, 3000)):
         trainer = trainer_for(blocks, channels, data, positions)
         before, start = bare_rate(trainer, data), time.perf_counter()
@@ -68,7 +69,7 @@ def speed(path):
 
 def peak_memory(path):
     """Indexes the whole file, then deals two full shuffle buffers from all over it."""
-    data = Dataset([DataFile(path, GAME)], hold_out=True)
+    data = Dataset([], tested=[DataFile(path, GAME)])
     trainer, shuffle = trainer_for(1, 8, data, 1), TrainSettings().shuffle
     chunks = data.stretch(0, 1.98 * shuffle / data.positions, 0)
     for number, batch in enumerate(data.batches(chunks, shuffle, trainer.read, 0, False)):
@@ -90,8 +91,6 @@ def memory(path):
 
 
 def selfplay_against_match():
-    from explore import api
-
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         # Nobody resigns at 0, but it makes a match spend every simulation, as self-play does.
         for name, run in {

@@ -30,6 +30,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
 
 
+def reordering_kernel(function: Function) -> Function:
+    """Its sums may be taken in any order, which lets them vectorise."""
+    compile_ = numba.njit(cache=True, forceinline=True, fastmath={"reassoc", "contract"})
+    return cast(Function, compile_(function))
+
+
 @kernel
 def mix(seed: int, counter: int) -> int:
     """63 well-spread bits from two integers (the SplitMix64 output function)."""

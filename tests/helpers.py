@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 from explore.arena.jobs import GameJob
 from explore.arena.lockstep import Lockstep
@@ -14,11 +15,13 @@ from explore.games.shogi import Shogi
 from explore.networks.cache import make_cache
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
-from explore.networks.loading import load_network
+from explore.networks.loading import load_network, read_graph
+from explore.networks.trainable import Trainable
 from explore.reporting.store import import_mlflow, local_uri
 from explore.search.player import Player
-from explore.search.searcher import Question, Searcher, Thinker
+from explore.search.searcher import Searcher
 from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
+from explore.search.thinker import Question, Thinker
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -47,10 +50,13 @@ def network(file=NETWORK, device="cpu", precision="fp32"):
 
 
 def searcher(cache_bytes=32 << 20, lanes=1, width=16, device="cpu", precision="fp32"):
-    def evaluator(file, rows):
-        return make_evaluator(network(file, device, precision), rows)
+    def evaluator(file, rows, with_trunk):
+        return make_evaluator(network(file, device, precision), rows, with_trunk)
 
-    return Searcher(SHOGI, evaluator, make_cache(cache_bytes), lanes, width)
+    def model(file):
+        return Trainable(read_graph(file), torch.device(device))
+
+    return Searcher(SHOGI, evaluator, model, make_cache(cache_bytes), lanes, width)
 
 
 def search(line, who, seed=0, plies_left=320, ply=0, exhaustive=True, using=None):

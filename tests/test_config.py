@@ -5,10 +5,11 @@ import hydra
 import pytest
 from helpers import NETWORK, write
 
+from explore.config.locations import descriptions
 from explore.config.matches import plan_match
 from explore.config.parameters import Choice, Scale
 from explore.config.players import effective_settings, player_yaml
-from explore.config.sweeps import known_sweeps, plan_sweep
+from explore.config.sweeps import plan_sweep
 from explore.errors import InputError
 
 WARM = """\
@@ -194,7 +195,7 @@ def test_bad_words(words, message):
     "name", ["dlshogi", "exploration", "noise", "phases", "puct", "temperature"]
 )
 def test_every_shipped_sweep_gives_players_that_load_again(name):
-    assert known_sweeps()[name]
+    assert descriptions("sweeps")[name]
     for sample in plan_sweep(name, ["baseline.name=found"]).samples()[:6]:
         assert effective_settings(load(player_yaml(sample))) == effective_settings(sample)
 

@@ -122,7 +122,7 @@ def test_an_epoch_deals_each_position_once_however_it_is_split(monkeypatch, read
         for n in range(90)
     ]
     positions = b"".join(row for game in games[45:] for row in hcpe.hcpe_positions(game))
-    data = Dataset([file_of(b"".join(games[:45])), file_of(positions, "more.hcpe")], hold_out=False)
+    data = Dataset([file_of(b"".join(games[:45])), file_of(positions, "more.hcpe")])
     settings, seen = TrainSettings(batch_size=1, td_lambda=0), Counter()
 
     def read(chunks):
@@ -137,7 +137,7 @@ def test_an_epoch_deals_each_position_once_however_it_is_split(monkeypatch, read
 
 def test_held_out_chunks_are_never_trained_on(monkeypatch):
     monkeypatch.setattr(datafiles, "CHUNK_POSITIONS", 4)
-    data = Dataset([file_of(game_bytes(random_line(0, 4)) * 120)], hold_out=True)
+    data = Dataset([], tested=[file_of(game_bytes(random_line(0, 4)) * 120)])
     assert [chunk for _, chunk in data.held_out] == [49, 99]
     assert sorted(data.stretch(0, 1, 0)[:, 1]) == sorted(set(range(120)) - {49, 99})
 

@@ -7,6 +7,7 @@ from explore.config.players import PLAYER_KEYS
 from explore.config.recipes import RECIPE_KEYS
 from explore.config.runs import RUN_KEYS
 from explore.config.sweeps import SWEEP_KEYS
+from explore.config.tournaments import TOURNAMENT_KEYS
 from explore.config.training import LESSON_KEYS
 
 
@@ -21,7 +22,15 @@ def manual_row(name, key):
 
 def test_the_manual_has_every_key_with_its_default_and_range():
     manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8").splitlines()
-    tables = (PLAYER_KEYS, RUN_KEYS, MATCH_KEYS, SWEEP_KEYS, RECIPE_KEYS, LESSON_KEYS)
+    tables = (
+        PLAYER_KEYS,
+        RUN_KEYS,
+        MATCH_KEYS,
+        TOURNAMENT_KEYS,
+        SWEEP_KEYS,
+        RECIPE_KEYS,
+        LESSON_KEYS,
+    )
     rows = [manual_row(name, key) for keys in tables for name, key in keys.items()]
     assert [row for row in rows if row not in manual] == []
 

@@ -1,6 +1,7 @@
-"""Both reports, inside the real MLflow UI, in Chromium."""
+"""The reports, inside the real MLflow UI, in Chromium."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import socket
@@ -52,6 +53,10 @@ def test_reports_work_inside_mlflow():
     small = ("trials=4", "games=4", "confirm_games=8", "probes=16", "max_plies=70")
     sweep = api.sweep("temperature", f"baseline.name={HOSTILE}", *small, *QUICK)
 
+    on_hex = api.tournament(
+        ["raw", "puct", "mcs"], f"c.name={HOSTILE}", "game=hex", "board_size=6", *QUICK, games=4
+    )
+
     with mlflow_ui() as address, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
             viewport={"width": 1700, "height": 1300}
@@ -68,7 +73,7 @@ def test_reports_work_inside_mlflow():
             page.goto("about:blank")
             page.goto(f"{address}/#/{run}/artifacts/report.html")
             frame = page.frame_locator("iframe")
-            expect(frame.locator("h1")).to_contain_text(HOSTILE, timeout=60_000)
+            expect(frame.locator("body")).to_contain_text(HOSTILE, timeout=60_000)
             assert "hacked" not in frame.locator("html").evaluate("document.title").replace(
                 HOSTILE, ""
             )
@@ -97,6 +102,16 @@ def test_reports_work_inside_mlflow():
         frame.locator("#last").dispatch_event("click")
         assert_shows_board()
         assert frame.locator("#moves .exploratory").count() == game["top"].count(False)
+        expect(frame.locator("#black-hand")).to_contain_text(HOSTILE)
+
+        frame, game = report(on_hex), records(on_hex)[5]
+        frame.locator("#game").fill("6")
+        frame.locator("#last").dispatch_event("click")
+        stones = frame.locator("[data-cell]").evaluate_all(
+            "all => Object.fromEntries(all.map(({dataset}) => [dataset.cell, dataset.stone]))"
+        )
+        played = dict(zip(game["opening"] + game["moves"], itertools.cycle(["black", "white"])))
+        assert len(stones) == 36 and {cell: x for cell, x in stones.items() if x} == played
         expect(frame.locator("#black-hand")).to_contain_text(HOSTILE)
         assert not [url for url in from_reports if not url.startswith(("blob:", "data:"))]
 

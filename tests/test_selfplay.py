@@ -9,6 +9,7 @@ from helpers import QUICK, SHOGI, mlflow_client, player, random_line, records, s
 from explore import api
 from explore.arena import hcpe, selfplay
 from explore.errors import InputError
+from explore.games.hcp import sfen_of_hcp
 
 SMALL = (*QUICK, "workers=1", "max_plies=30")
 
@@ -124,8 +125,6 @@ def test_distinct_positions_are_estimated_in_bounded_memory(monkeypatch):
 
 
 def test_a_handicap_start_survives_packing():
-    from explore.games.hcp import sfen_of_hcp
-
     start = "4k4/9/1pppppppp/9/9/9/PPPPPPPPP/1B5R1/LNSGKGSNL w - 1"
     packed = SHOGI.pack(start)
     assert SHOGI.parse_line(sfen_of_hcp(packed)).start == start

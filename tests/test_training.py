@@ -13,6 +13,8 @@ from test_networks import assert_matches_onnxruntime, needs_gpu, outputs
 from explore import api
 from explore.api.training import export_onnx
 from explore.arena.observer import Observer
+from explore.config.locations import descriptions
+from explore.config.recipes import RECIPES, plan_recipe
 from explore.errors import InputError
 from explore.games.hex import Hex
 from explore.networks.files import NetworkFile
@@ -185,9 +187,6 @@ def test_bad_settings_are_refused_before_anything_is_written(words, message):
 
 
 def test_every_shipped_recipe_is_valid():
-    from explore.config.locations import descriptions
-    from explore.config.recipes import RECIPES, plan_recipe
-
     write("teacher.hcpe3", "")
     for name, description in descriptions(RECIPES).items():
         assert description and plan_recipe(name, ["data=teacher.hcpe3"]).name == name

@@ -3,6 +3,7 @@
 from explore.api.matches import match
 from explore.api.self_play import selfplay
 from explore.api.sweeps import sweep
+from explore.api.tournaments import tournament
 from explore.api.training import train
 
-__all__ = ["match", "selfplay", "sweep", "train"]
+__all__ = ["match", "selfplay", "sweep", "tournament", "train"]

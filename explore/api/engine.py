@@ -23,5 +23,5 @@ def serve_usi(
     torch.set_num_threads(1)  # match runners count on one core an engine
     (device, *_), precision = resolve(run.device, run.precision)
     game = run.rules
-    load = functools.partial(make_searcher, game, [player.network], device, precision, lanes=(1, 1))
+    load = functools.partial(make_searcher, game, [player], device, precision, lanes=(1, 1))
     Server(game, player, load, run.seed if "seed" in given else None, say).serve(lines)

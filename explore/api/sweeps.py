@@ -85,7 +85,7 @@ def _completed(plan: SweepPlan, found: Result, folder: Path) -> Result:
     return found | {
         "recommended": found["recommended"] | {"file": str(folder / "recommended.yaml")},
         "baseline": found["baseline"] | plan.described({}),
-        "conditions": sentences.conditions(effective_settings(plan.baseline)),
+        "conditions": sentences.conditions(effective_settings(plan.baseline), plan.run.rules),
         "variety_plies": min(plan.sweep.variety_plies, plan.run.max_plies),
     }
 

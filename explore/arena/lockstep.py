@@ -8,7 +8,8 @@ from explore.arena.engines import Engines
 from explore.arena.jobs import GameJob, ProbeJob
 from explore.arena.play import play_game, probe
 from explore.games.protocol import Game
-from explore.search.searcher import Question, Searcher
+from explore.search.searcher import Searcher
+from explore.search.thinker import Question
 
 
 class Lockstep:

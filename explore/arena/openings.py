@@ -33,7 +33,9 @@ class OpeningList(NamedTuple):
 
 def read_opening_list(path: Path, game: Game) -> OpeningList:
     if not path.is_file():
-        raise InputError(f"there is no opening list {path}. Give `sampled`, `none` or a file.")
+        raise InputError(
+            f"there is no opening list {path}. Give `sampled`, `none`, `first_moves` or a file."
+        )
     if path.stat().st_size > MAX_LIST_BYTES:
         raise InputError(f"{path} is over {MAX_LIST_BYTES >> 20} MB. Use a part of it.")
     distinct: dict[str, Line] = {}

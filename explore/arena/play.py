@@ -13,8 +13,8 @@ from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
 from explore.games.protocol import FORFEITS, Game, Outcome, Position
 from explore.jit import mix, uniform
 from explore.rating.variety import disagreement
-from explore.search.searcher import Question, Thinker
 from explore.search.temperature import SearchResult, choose_move, move_distribution
+from explore.search.thinker import Adaptation, Question, Thinker
 from explore.usi.client import Answer
 from explore.usi.process import EngineFailure
 
@@ -37,6 +37,7 @@ def play_game(
         side: engines.take(player) for side, player in enumerate(job.players) if player.is_engine
     }
     thinkers = [_thinker(player) for player in job.players]
+    adaptations = Adaptation(), Adaptation()
     moves: list[str] = []
     turns: list[_Turn] = []
     first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
@@ -65,6 +66,7 @@ def play_game(
                 job.max_plies - ply,
                 mix(job.seed, 2 * ply),
                 exhaustive,
+                adaptations[mover],
             )
             temperature = job.players[mover].temperature
             choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))

@@ -42,7 +42,7 @@ class RunSettings:
     )
     seed: int = setting(0, "Decides every opening and every random choice", 0, 2**63 - 1)
     openings: str = setting(
-        "sampled", "`sampled`, `none`, or a file: a text list, or dlshogi's `.hcp`"
+        "sampled", "`sampled`, `none`, `first_moves`, or a file: a text list, or dlshogi's `.hcp`"
     )
     opening_network: str | None = setting(
         None, "The network that samples openings; unset, the second player's or the baseline's"

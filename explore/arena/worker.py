@@ -16,16 +16,14 @@ from explore.arena.lockstep import Lockstep
 from explore.errors import InputError, RunError
 from explore.networks import device
 from explore.processes import kill_descendants
-from explore.search.equipment import lanes_for, make_searcher
+from explore.search.equipment import make_searcher
 
 
 def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
     while isinstance(message := inbox.get(), channel.HardwareQuery):
         channel.send(pipe, device.resolve(*message))
     game, players = message.game, message.players
-    networks = list(dict.fromkeys(player.network for player in players))
-    lanes = lanes_for(message.device, max(player.search.simulations for player in players))
-    searcher = make_searcher(game, networks, message.device, message.precision, lanes)
+    searcher = make_searcher(game, players, message.device, message.precision)
     lockstep = Lockstep(game, searcher)
     threads = lockstep.engines.try_out(game, [player for player in players if player.is_engine])
     gc.freeze()  # or every full collection walks all of torch's and numba's objects

@@ -89,6 +89,30 @@ def sweep(
 
 
 @app.command()
+def tournament(
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="PLAYER... [KEY=VALUE]...", help=f"Each player: {PLAYER_HELP}"),
+    ],
+    as_json: AsJson = False,
+    dry_run: DryRun = False,
+    fresh: Fresh = False,
+) -> None:
+    """Rate several players against each other."""
+    with exit_codes():
+        from explore import api
+        from explore.cli import output, progress
+
+        players = [word for word in words if "=" not in word or os.path.isfile(word)]  # noqa: PTH113
+        overrides = [word for word in words if word not in players]
+        with progress.shown() as observer:
+            result = api.tournament(
+                players, *overrides, fresh=fresh, dry_run=dry_run, observer=observer
+            )
+        output.show(result, as_json, output.settings if dry_run else output.tournament)
+
+
+@app.command()
 def selfplay(
     player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
     out: Annotated[Path, typer.Option(help="The file to write: NAME.hcpe3 or NAME.hcpe.")],

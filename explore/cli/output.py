@@ -54,6 +54,11 @@ def sweep(result: Result) -> str:
     )
 
 
+def tournament(result: Result) -> str:
+    tables = (aligned(rows(result)) for rows in (sentences.rating_rows, sentences.cross_rows))
+    return "\n" + "\n\n".join([sentences.tournament_verdict(result), *tables, _where(result)])
+
+
 def selfplay(result: Result) -> str:
     data = ("Data", _short(result["out"]))
     return "\n".join(["", *sentences.selfplay_summary(result), "", _where(result, data)])

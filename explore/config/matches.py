@@ -53,8 +53,8 @@ def plan_match(a: str, b: str, words: Sequence[str]) -> MatchPlan:
         for side, name in (("a", a), ("b", b))
     )
     require_effect(shared, [first, second])
-    players = with_distinct_names(first, second, (a, b))
-    return MatchPlan(*players, schema.build(MatchSettings, keys.values), *keys.run())
+    first, second = with_distinct_names([first, second], (a, b), "ab")
+    return MatchPlan(first, second, schema.build(MatchSettings, keys.values), *keys.run())
 
 
 def _check_sprt(keys: Keys) -> None:

@@ -115,11 +115,14 @@ def require_effect(entries: Sequence[Entry], players: Sequence[Player]) -> None:
             raise entry.error(f"it would have no effect, because {causes[-1].because}.")
 
 
-def with_distinct_names(a: Player, b: Player, typed: tuple[str, str]) -> tuple[Player, Player]:
-    if a.name != b.name:
-        return a, b
-    first, second = typed if typed[0] != typed[1] else (f"{a.name} (a)", f"{b.name} (b)")
-    return replace(a, name=first), replace(b, name=second)
+def with_distinct_names(
+    players: Sequence[Player], typed: Sequence[str], letters: Sequence[str]
+) -> tuple[Player, ...]:
+    """Those that share a name go by what was typed for them, or else add their letter."""
+    names = [player.name for player in players]
+    for others in (typed, [f"{n} ({letter})" for n, letter in zip(names, letters, strict=True)]):
+        names = [x if names.count(n) > 1 else n for n, x in zip(names, others, strict=True)]
+    return tuple(replace(player, name=name) for player, name in zip(players, names, strict=True))
 
 
 def all_settings(player: Player) -> dict[str, Any]:

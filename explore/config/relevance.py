@@ -3,32 +3,38 @@
 from typing import NamedTuple
 
 from explore.search.player import Player
+from explore.search.settings import SAMPLED_SEARCHES
 
 TREE = ("puct", "gumbel")
-SAMPLING = ("raw", "puct")
+PUCT_ROOT = ("puct", *SAMPLED_SEARCHES)
+SEARCHING = ("gumbel", *PUCT_ROOT)
+SAMPLING = ("raw", *PUCT_ROOT)
 # By key, else by section: the algorithms that read it.
 ALGORITHMS = {
-    "search": TREE,
-    "search.algorithm": ("raw", *TREE, "usi"),
-    "network": ("raw", *TREE),
-    "activation": ("raw", *TREE),
+    "search": SEARCHING,
+    "search.fpu_reduction": TREE,
+    "search.learning_rate": ("pgs", "pgs_unfrozen"),
+    "search.update_interval": ("pgs_unfrozen",),
+    "search.algorithm": ("raw", *SEARCHING, "usi"),
+    "network": ("raw", *SEARCHING),
+    "activation": ("raw", *SEARCHING),
     "engine": ("usi",),
-    "search.policy_temperature": ("raw", *TREE),
-    "search.root_policy_temperature": ("raw", *TREE),
-    "search.root_policy_temperature_early": ("raw", *TREE),
-    "search.root_policy_halflife": ("raw", *TREE),
-    "search.c_init_root": ("puct",),
-    "search.c_base_root": ("puct",),
-    "search.fpu_reduction_root": ("puct",),
+    "search.policy_temperature": ("raw", *SEARCHING),
+    "search.root_policy_temperature": ("raw", *SEARCHING),
+    "search.root_policy_temperature_early": ("raw", *SEARCHING),
+    "search.root_policy_halflife": ("raw", *SEARCHING),
+    "search.c_init_root": PUCT_ROOT,
+    "search.c_base_root": PUCT_ROOT,
+    "search.fpu_reduction_root": PUCT_ROOT,
     "search.considered_moves": ("gumbel",),
     "search.gumbel_scale": ("gumbel",),
     "search.c_visit": ("gumbel",),
     "search.c_scale": ("gumbel",),
     "noise": SAMPLING,
-    "noise.probability": ("puct",),
+    "noise.probability": PUCT_ROOT,
     "temperature": SAMPLING,
-    "temperature.value_cutoff": ("puct",),
-    "temperature.cutoff_drop": ("puct",),
+    "temperature.value_cutoff": PUCT_ROOT,
+    "temperature.cutoff_drop": PUCT_ROOT,
 }
 NOISE_KINDS = {
     "noise.epsilon": ("dirichlet", "shaped"),
@@ -71,6 +77,12 @@ def ignored(key: str, player: Player) -> Ignored | None:
 
     if key == "activation" and player.network.form != "checkpoint":
         return Ignored("the network's file records its own")
+    if (
+        key in ("search.c_init", "search.c_base")
+        and search.algorithm in SAMPLED_SEARCHES
+        and getattr(search, f"{key.partition('.')[2]}_root") is not None
+    ):
+        return Ignored(f"{key}_root takes its place at the root, and nothing else uses it")
     if key == "engine.margin" and not player.engine.timed:
         return Ignored("the engine has no clock")
     if key == "noise.alpha" and noise.concentration is not None:

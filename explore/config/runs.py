@@ -102,4 +102,8 @@ class Keys:
             return None
         if value == "none":
             return OpeningList((Line(game.start),))
+        if value == "first_moves":
+            start = game.position(Line(game.start))
+            moves = map(start.notation, start.legal_moves())
+            return OpeningList(tuple(Line(game.start, (move,)) for move in moves))
         return read_opening_list(self.entries[key].path(), game)

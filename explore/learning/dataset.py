@@ -16,13 +16,14 @@ Read = Callable[[Sequence[Chunk]], Samples]
 
 
 class Dataset:
-    def __init__(self, files: Sequence[DataFile], hold_out: bool) -> None:
-        self._files = files
+    def __init__(self, files: Sequence[DataFile], tested: Sequence[DataFile] = ()) -> None:
+        """A little of each file in `tested` is held out from training."""
+        self._files = [*tested, *files]
         self.held_out: list[Chunk] = []
         rows = []
-        for number, file in enumerate(files):
+        for number, file in enumerate(self._files):
             chunks = np.flatnonzero(file.positions)
-            if hold_out:
+            if file in tested:
                 self.held_out += [(file, chunk) for chunk in chunks[HELD_OUT].tolist()]
                 chunks = np.delete(chunks, HELD_OUT)
             rows.append(np.stack([np.full_like(chunks, number), chunks, file.positions[chunks]], 1))

@@ -92,7 +92,7 @@ class Iterations:
 
     def _train(self, number: int, title: str) -> Result:
         arena, started = self._arena, time.monotonic()
-        data = Dataset([*self._data, *self._window(number)], hold_out=True)
+        data = Dataset(self._window(number), tested=self._data)
         if not data.positions:
             raise RunError("self-play gave no position to train on: every game was forfeited.")
         trainer = Trainer(

@@ -59,7 +59,7 @@ class Training(Task):
 
         game, settings = self.game, self.settings
         graph = starting_graph(game, self.start, settings.model, self.start_seed)
-        data = Dataset([DataFile(self.data, game)], hold_out=False)
+        data = Dataset([DataFile(self.data, game)])
         trainer = Trainer(game, graph, settings.train, device, precision)
         try:
             if data.positions:

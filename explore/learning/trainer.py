@@ -28,7 +28,6 @@ class Trainer:
         self, game: Game, graph: Graph, settings: TrainSettings, device: str, precision: str
     ) -> None:
         self._game, self._settings = game, settings
-        self._inputs = graph.planes[0], graph.scalars
         self._device = torch.device(device)
         self.model = Trainable(graph, self._device)
         self._autocast = torch.autocast(self._device.type, DTYPES[precision], precision != "fp32")
@@ -105,7 +104,7 @@ class Trainer:
         return _named(torch.stack(sums).sum(0) / sum(counts))
 
     def read(self, chunks: Sequence[Chunk]) -> Samples:
-        return Samples(self._game, self._inputs, chunks, self._settings)
+        return Samples(self._game, self.model.inputs, chunks, self._settings)
 
     def _figures(self, batch: Batch) -> Tensor:
         planes, scalars, labels, policy, values = (

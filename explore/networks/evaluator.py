@@ -10,8 +10,9 @@ from explore.networks.network import Network
 class Evaluator:
     """Fill the first rows of `planes` and `scalars`, `launch`, do other work, then `collect`."""
 
-    def __init__(self, network: Network, capacity: int) -> None:
-        self._network = network
+    def __init__(self, network: Network, capacity: int, with_trunk: bool) -> None:
+        self._network, self._with_trunk = network, with_trunk
+        self.trunk_channels = network.trunk_shape[0] if with_trunk else 0
         rows = self.batch_size(capacity)
         self._planes = self._buffer(torch.uint8, rows, *network.planes[1:], network.planes[0])
         self._scalars = self._buffer(torch.uint8, rows, network.scalars)
@@ -28,20 +29,20 @@ class Evaluator:
     @torch.inference_mode()
     def launch(self, count: int) -> None:
         size = self.batch_size(count)
-        self._logits, self._values = self._network(self._planes[:size], self._scalars[:size])
+        self._outputs = self._network(self._planes[:size], self._scalars[:size], self._with_trunk)
 
-    def collect(self) -> tuple[np.ndarray, np.ndarray]:
-        """Logits `[row, label]` and values `[row]`, valid until the next launch."""
-        return self._logits.contiguous().numpy(), self._values.contiguous().numpy()
+    def collect(self) -> tuple[np.ndarray, ...]:
+        """What the network returns, valid until the next launch."""
+        return tuple(output.contiguous().numpy() for output in self._outputs)
 
 
 class CudaEvaluator(Evaluator):
     """Replays a CUDA graph between pinned buffers on a stream of its own. `launch` never waits."""
 
-    def __init__(self, network: Network, capacity: int) -> None:
-        super().__init__(network, capacity)
-        self._logits = self._buffer(torch.float32, len(self._planes), network.policy_size)
-        self._values = self._buffer(torch.float32, len(self._planes))
+    def __init__(self, network: Network, capacity: int, with_trunk: bool) -> None:
+        super().__init__(network, capacity, with_trunk)
+        shapes = [(network.policy_size,), (), *[(network.trunk_shape.numel(),)] * with_trunk]
+        self._outputs = tuple(self._buffer(torch.float32, len(self._planes), *x) for x in shapes)
         self._stream = torch.cuda.Stream(network.device)
         self._stream.wait_stream(torch.cuda.current_stream(network.device))
         self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], tuple[Tensor, ...]]] = {}
@@ -62,22 +63,23 @@ class CudaEvaluator(Evaluator):
             for target, source in zip(inputs, (self._planes, self._scalars), strict=True):
                 target.copy_(source[:size], non_blocking=True)
             graph.replay()
-            for target, source in zip((self._logits, self._values), outputs, strict=True):
+            for target, source in zip(self._outputs, outputs, strict=True):
                 target[:size].copy_(source, non_blocking=True)
 
-    def collect(self) -> tuple[np.ndarray, np.ndarray]:
+    def collect(self) -> tuple[np.ndarray, ...]:
         self._stream.synchronize()
         return super().collect()
 
     def _record(self, size: int) -> None:
-        inputs = [x[:size].to(self._network.device) for x in (self._planes, self._scalars)]
+        planes, scalars = (x[:size].to(self._network.device) for x in (self._planes, self._scalars))
         for _ in range(3):  # cuDNN picks its kernels and allocates on the first calls
-            self._network(*inputs)
+            self._network(planes, scalars, self._with_trunk)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=self._stream):
-            outputs = self._network(*inputs)
-        self._graphs[size] = graph, inputs, outputs
+            outputs = self._network(planes, scalars, self._with_trunk)
+        self._graphs[size] = graph, [planes, scalars], outputs
 
 
-def make_evaluator(network: Network, capacity: int) -> Evaluator:
-    return (CudaEvaluator if network.device.type == "cuda" else Evaluator)(network, capacity)
+def make_evaluator(network: Network, capacity: int, with_trunk: bool = False) -> Evaluator:
+    kind = CudaEvaluator if network.device.type == "cuda" else Evaluator
+    return kind(network, capacity, with_trunk)

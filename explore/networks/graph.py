@@ -133,5 +133,25 @@ def fuse_convolutions(steps: list[Step], shapes: dict[str, torch.Size]) -> list[
     return fused
 
 
+def policy_trunk(graph: Graph, shapes: dict[str, torch.Size]) -> str:
+    """The input of the 1×1 convolution that makes the logits; "" for any other head."""
+    name = "output_policy"
+    for step in reversed(graph.steps):
+        if name not in step.outputs:
+            continue
+        computed = [x for x in step.inputs if x not in graph.constants]
+        if step.operator == "Conv":
+            trunk, weight = step.inputs[0], graph.constants[step.inputs[1]]
+            on_the_board = shapes[trunk][2:] == shapes[name][2:] == graph.planes[1:]
+            return trunk if on_the_board and weight.shape[1:] == (shapes[trunk][1], 1, 1) else ""
+        if step.operator in ("Flatten", "Reshape", "Identity"):
+            name = step.inputs[0]
+        elif step.operator == "Add" and len(computed) == 1:
+            name = computed[0]
+        else:
+            break
+    return ""
+
+
 def _readers(steps: list[Step]) -> Counter[str]:
     return Counter([*OUTPUTS, *(name for step in steps for name in step.inputs)])

@@ -16,6 +16,7 @@ from explore.networks.graph import (
     fold_batch_norms,
     fuse_convolutions,
     graph_inputs,
+    policy_trunk,
     run_calls,
 )
 from explore.networks.operators import bound
@@ -24,13 +25,14 @@ from explore.networks.operators import bound
 class Network:
     """Maps bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]` to logits and values.
 
-    Both results are float32, and a value is the mover's chance of winning.
+    A value is the mover's chance of winning. With `with_trunk`, a third result is what the policy
+    head was fed, as `[batch, square × channel]`. All are float32.
     """
 
     def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
         graph = fold_batch_norms(graph)
-        self.planes, self.scalars, self._fixed_batch = (
+        self.planes, self.scalars, self.fixed_batch = (
             graph.planes,
             graph.scalars,
             graph.fixed_batch,
@@ -41,21 +43,28 @@ class Network:
         }
         shapes = self._trace(graph.steps)
         self.policy_size = shapes["output_policy"][1:].numel()
+        self.weight_count = sum(x.numel() for x in graph.constants.values())
+        self.trunk = policy_trunk(graph, shapes)
+        self.trunk_shape = shapes[self.trunk][1:] if self.trunk else torch.Size()
         self._calls = self._compile(fuse_convolutions(graph.steps, shapes))
 
-    def __call__(self, planes: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor]:
-        count, size = len(planes), self._fixed_batch
+    def __call__(
+        self, planes: Tensor, scalars: Tensor, with_trunk: bool = False
+    ) -> tuple[Tensor, ...]:
+        count, size = len(planes), self.fixed_batch
         if not size or size == count:
-            return self._forward(planes, scalars)
+            return self._forward(planes, scalars, with_trunk)
         rows = torch.arange(-(-count // size) * size, device=self.device) % count
-        parts = [self._forward(planes[chunk], scalars[chunk]) for chunk in rows.split(size)]
-        logits, values = zip(*parts, strict=True)
-        return torch.cat(logits)[:count], torch.cat(values)[:count]
+        parts = [self._forward(planes[x], scalars[x], with_trunk) for x in rows.split(size)]
+        return tuple(torch.cat(outputs)[:count] for outputs in zip(*parts, strict=True))
 
-    def _forward(self, planes: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor]:
-        tensors = self._run(self._calls, planes, scalars)
+    def _forward(self, planes: Tensor, scalars: Tensor, with_trunk: bool) -> tuple[Tensor, ...]:
+        tensors, count = self._run(self._calls, planes, scalars), len(planes)
         logits, values = (tensors[name].float() for name in OUTPUTS)
-        return logits.reshape(len(planes), -1), values.reshape(len(planes))
+        outputs = logits.reshape(count, -1), values.reshape(count)
+        if with_trunk:
+            return *outputs, tensors[self.trunk].float().permute(0, 2, 3, 1).reshape(count, -1)
+        return outputs
 
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
         return run_calls(calls, self._constants | graph_inputs(planes, scalars, self.dtype))
@@ -63,7 +72,7 @@ class Network:
     def _trace(self, steps: list[Step]) -> dict[str, torch.Size]:
         """The shape of every computed tensor, from one run that also proves the graph works."""
         blank = functools.partial(torch.zeros, dtype=torch.uint8, device=self.device)
-        count = self._fixed_batch or 2
+        count = self.fixed_batch or 2
         calls: list[Call] = [(*self._bind(step), step.outputs, []) for step in steps]
         planes = blank(count, *self.planes[1:], self.planes[0])
         tensors = self._run(calls, planes, blank(count, self.scalars))
@@ -71,7 +80,7 @@ class Network:
 
     def _compile(self, steps: list[Step]) -> list[Call]:
         calls: list[Call] = []
-        needed = set(OUTPUTS)
+        needed = {*OUTPUTS, *filter(None, [self.trunk])}
         for step in reversed(steps):
             if needed.isdisjoint(step.outputs):
                 continue

@@ -17,7 +17,8 @@ class Trainable(nn.Module):
 
     def __init__(self, graph: Graph, device: torch.device) -> None:
         super().__init__()
-        self._graph, self._device = graph, device
+        self._graph, self.device = graph, device
+        self.inputs = graph.planes[0], graph.scalars
         learned = _learned_constants(graph)
         self._constants: dict[str, Any] = {"": None}
         self.weights = nn.ParameterList()
@@ -34,7 +35,7 @@ class Trainable(nn.Module):
         self._value_logit = last.inputs[0] if last.operator == "Sigmoid" else None
 
     def forward(self, planes: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor]:
-        kind = self._device.type
+        kind = self.device.type
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
         tensors = run_calls(self._calls, self._constants | graph_inputs(planes, scalars, dtype))
         if self._value_logit:
@@ -53,7 +54,7 @@ class Trainable(nn.Module):
             return functools.partial(_convolve, **step.attributes)
         if step.operator == "BatchNormalization":
             return functools.partial(self._batch_norm, step.attributes.get("epsilon", 1e-5))
-        return bound(step.operator, step.attributes, torch.empty(0, device=self._device))
+        return bound(step.operator, step.attributes, torch.empty(0, device=self.device))
 
     def _batch_norm(
         self, epsilon: float, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor

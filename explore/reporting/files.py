@@ -1,5 +1,7 @@
 """The files that a run leaves beside its journal. Each can be made again from the journal."""
 
+import csv
+import io
 import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -21,6 +23,12 @@ def write_text(path: Path, parts: Iterable[str]) -> Path:
 
 def write_json(path: Path, data: Mapping[str, Any]) -> Path:
     return write_text(path, [json.dumps(data, indent=1, allow_nan=False), "\n"])
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[str]]) -> Path:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return write_text(path, [text.getvalue()])
 
 
 def write_games(

@@ -102,6 +102,8 @@ def _numbered_lines(source: Path) -> Iterator[tuple[int, bytes]]:
 def _check_record(line: bytes, where: str) -> None:
     try:
         record = json.loads(line)
+        if record["start"].startswith("hex"):
+            raise InputError(f"{where} is a game of Hex, and KIF and CSA hold only shogi.")
         Shogi().parse_line(
             " ".join([record["start"], "moves", *record["opening"], *record["moves"]])
         )

@@ -30,13 +30,19 @@ def match_page(result: Result, history: Sequence[Result], records: Iterable[Resu
         result=result,
         say=sentences,
         history=_image(plots.elo_history(history)),
-        viewer=_viewer(result["a"], result["b"], records),
+        viewer=_viewer(records),
+    )
+
+
+def tournament_page(result: Result, plot: Figure, records: Iterable[Result]) -> str:
+    return _templates.get_template("tournament.html").render(
+        result=result, say=sentences, plot=_image(plot), viewer=_viewer(records)
     )
 
 
 def selfplay_page(result: Result, records: Iterable[Result]) -> str:
     return _templates.get_template("selfplay.html").render(
-        result=result, say=sentences, viewer=_viewer(result["player"], result["player"], records)
+        result=result, say=sentences, viewer=_viewer(records)
     )
 
 
@@ -46,7 +52,7 @@ def training_page(result: Result, records: Iterable[Result]) -> str:
         say=sentences,
         elo="elo" in result["iterations"][0] and _image(plots.elo_by_iteration(result)),
         losses=_image(plots.losses(result)),
-        viewer=_viewer("the trained network", result["opponent"], records),
+        viewer=_viewer(records),
     )
 
 
@@ -65,17 +71,17 @@ def sweep_page(
     )
 
 
-def _viewer(a: str, b: str, records: Iterable[Result]) -> Result:
-    starts: dict[str, int] = {}
-    games = [_compact(record, starts) for record in itertools.islice(records, VIEWER_GAMES)]
-    return {"names": {"a": a, "b": b}, "starts": list(starts), "games": games}
+def _viewer(records: Iterable[Result]) -> Result:
+    texts: dict[str, int] = {}  # starts and names, which games refer to by number
+    games = [_compact(record, texts) for record in itertools.islice(records, VIEWER_GAMES)]
+    return {"texts": list(texts), "games": games}
 
 
-def _compact(record: Result, starts: dict[str, int]) -> list[Any]:
+def _compact(record: Result, texts: dict[str, int]) -> list[Any]:
     """A game as viewer.js reads it. Values are whole percentages, one byte each."""
+    names = (record["names"][side] for side in ("ab" if record["black"] == "a" else "ba"))
     return [
-        starts.setdefault(record["start"], len(starts)),
-        record["black"],
+        *(texts.setdefault(text, len(texts)) for text in (record["start"], *names)),
         record["result"],
         record["reason"],
         " ".join(record["opening"]),

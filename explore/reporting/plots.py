@@ -1,4 +1,4 @@
-"""The figures. They hold no user's text, so no name can need a font that is missing."""
+"""The figures. They hold no user's text but ASCII, so no name can need a font that is missing."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -134,6 +134,24 @@ def elo_history(history: Sequence[Result]) -> Figure:
     return figure
 
 
+def ratings(rated: Sequence[Result]) -> Figure:
+    figure, (axes,) = _figure(5.6, 1.2 + 0.36 * len(rated))
+    order = sorted(range(len(rated)), key=lambda index: rated[index]["elo"])
+    elo, low, high = _columns([rated[index] for index in order], "elo", "elo_low", "elo_high")
+    rows = np.arange(len(rated))
+    axes.errorbar(
+        elo, rows, xerr=np.nan_to_num([elo - low, high - elo]), fmt="o", color=MODEL, capsize=3
+    )
+    for bound, marker in ((low, "<"), (high, ">")):  # an arrow where the games set no bound
+        axes.plot(elo[np.isnan(bound)], rows[np.isnan(bound)], marker, color=MODEL, markersize=11)
+    names = [name[:24] if (name := rated[index]["name"]).isascii() else "" for index in order]
+    labels = [f"{index + 1}. {name}" for index, name in zip(order, names, strict=True)]
+    axes.set_yticks(rows, labels, parse_math=False)
+    axes.axvline(0, color=BASELINE, linewidth=0.8, linestyle=":")
+    axes.set(xlabel="Elo above player 1, with its 95% interval", ylim=(-0.6, len(rated) - 0.4))
+    return figure
+
+
 def elo_by_iteration(result: Result) -> Figure:
     figure, (axes,) = _figure(4.9, 3.6)
     start = {"iteration": 0, "elo": 0, "elo_low": 0, "elo_high": 0}
@@ -156,9 +174,10 @@ def losses(result: Result) -> Figure:
     iterations = range(1, len(trained) + 1)
     for axes, name in zip(panels, ("policy", "value"), strict=True):
         key = f"{name}_loss"
-        held_out = [row.get("held_out", {}).get(key, np.nan) for row in trained]
-        axes.plot(iterations, [row[key] for row in trained], ".-", color=FAINT, label="In training")
-        axes.plot(iterations, held_out, ".-", color=MODEL, label="Held out, afterwards")
+        axes.plot(iterations, [row[key] for row in trained], ".-", color=MODEL, label="In training")
+        if "held_out" in trained[0]:
+            held_out = [row["held_out"][key] for row in trained]
+            axes.plot(iterations, held_out, ".-", color=RECOMMENDED, label="Held out, afterwards")
         axes.set(ylabel=name.title())
     panels[1].xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[1].set(xlabel="Iteration")

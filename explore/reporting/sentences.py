@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
-from explore.games.protocol import FORFEITS
+from explore.games.protocol import FORFEITS, Game
 from explore.search.settings import ENGINE_LIMITS
 
 Result = Mapping[str, Any]
@@ -18,11 +18,8 @@ def elo_with_interval(rating: Result) -> str:
     low, high = rating["elo_low"], rating["elo_high"]
     if low is None and high is None:
         interval = "too few games for an interval"
-    elif low is None or high is None:
-        bound = f"at most {signed(high)}" if low is None else f"at least {signed(low)}"
-        interval = f"95% interval: {bound}"
     else:
-        interval = f"95% interval {signed(low)} to {signed(high)}"
+        interval = f"95% interval{':' if None in (low, high) else ''} {_bounds(rating)}"
     return f"{signed(rating['elo'])} Elo ({interval})"
 
 
@@ -86,6 +83,64 @@ def _sprt_sentence(result: Result) -> str:
         f"SPRT: {result['sprt'].upper()} accepted, {accepted} Elo rather than {rejected} "
         f"(LLR {result['llr']:+.2f}). After an early stop, the Elo and its interval are rough."
     )
+
+
+def tournament_verdict(result: Result) -> str:
+    ratings = result["ratings"]
+    best, second, *_ = sorted(range(len(ratings)), key=lambda index: -ratings[index]["elo"])
+    leads = result["differences"][best]
+    lead = elo_with_interval(leads[second])
+    first, runner_up = ratings[best]["name"], ratings[second]["name"]
+    if all((gap["elo_low"] or 0) > 0 for index, gap in enumerate(leads) if index != best):
+        return f"{first} is the strongest. It leads {runner_up} by {lead}."
+    return f"These games can't tell yet which is strongest. {first} leads {runner_up} by {lead}."
+
+
+def rating_rows(result: Result) -> list[tuple[str, ...]]:
+    """A heading, then each player, the strongest first."""
+    numbered = sorted(enumerate(result["ratings"], 1), key=lambda item: -item[1]["elo"])
+    heading: list[tuple[str, ...]] = [("Player", "Elo", "95% interval")]
+    return heading + [
+        (
+            f"{number}. {rating['name']}",
+            signed(rating["elo"]),
+            _bounds(rating) if number > 1 else "",
+        )
+        for number, rating in numbered
+    ]
+
+
+def cross_rows(result: Result) -> list[tuple[str, ...]]:
+    shares = {}
+    for match in result["matches"]:
+        share = (match["wins"] + match["draws"] / 2) / match["games"]
+        shares[match["a"], match["b"]], shares[match["b"], match["a"]] = share, 1 - share
+    names = [rating["name"] for rating in result["ratings"]]
+    cells = [[f"{shares[a, b]:.1%}" if (a, b) in shares else "-" for b in names] for a in names]
+    return _by_player(result, cells)
+
+
+def difference_table(result: Result) -> list[tuple[str, ...]]:
+    cells = [
+        ["-" if i == j else f"{signed(gap['elo'])} ({_bounds(gap)})" for j, gap in enumerate(row)]
+        for i, row in enumerate(result["differences"])
+    ]
+    return _by_player(result, cells)
+
+
+def _by_player(result: Result, cells: list[list[str]]) -> list[tuple[str, ...]]:
+    """Names follow a number, so a spreadsheet never takes one for a formula."""
+    numbered = list(enumerate(result["ratings"], 1))
+    return [("Player", *(str(number) for number, _ in numbered))] + [
+        (f"{number}. {rating['name']}", *cells[number - 1]) for number, rating in numbered
+    ]
+
+
+def _bounds(rating: Result) -> str:
+    low, high = rating["elo_low"], rating["elo_high"]
+    if low is None:
+        return "unknown" if high is None else f"at most {signed(high)}"
+    return f"at least {signed(low)}" if high is None else f"{signed(low)} to {signed(high)}"
 
 
 def selfplay_summary(result: Result) -> list[str]:
@@ -165,7 +220,7 @@ def sweep_verdict(result: Result) -> str:
     return f"Keep {name}: {best} is not clearly stronger, at {elo}."
 
 
-def conditions(settings: Result) -> str:
+def conditions(settings: Result, game: Game) -> str:
     """What a sweep's result holds for, from its baseline's settings."""
     if "engine.command" in settings:
         limits = [
@@ -180,7 +235,8 @@ def conditions(settings: Result) -> str:
         else f"the network {settings['network']}"
     )
     simulations = settings.get("search.simulations")
-    return f"{network} at {simulations} simulations" if simulations else f"{network} without search"
+    search = f"at {simulations} simulations" if simulations else "without search"
+    return f"{network} {search}" + f", on {game.title}" * (game.name != "shogi")
 
 
 def sweep_conditions(result: Result) -> str:

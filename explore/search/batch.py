@@ -8,12 +8,14 @@ from explore.errors import RunError
 from explore.games.protocol import Game, Position
 from explore.networks.cache import Cache, store, store_batch
 from explore.networks.evaluator import Evaluator
+from explore.networks.trunks import Trunks, store_trunks
 
 
 class Batch:
     def __init__(self, game: Game, evaluator: Evaluator, cache: Cache) -> None:
         self._evaluator, self._cache = evaluator, cache
         self._encoder = game.encoder(evaluator.planes, evaluator.scalars)
+        self.labels, self.channels = self._encoder.labels, evaluator.trunk_channels
         self._clear()
 
     def _clear(self) -> None:
@@ -45,13 +47,15 @@ class Batch:
         if self.keys:
             self._evaluator.launch(len(self.keys))
 
-    def land(self) -> int:
+    def land(self, trunks: Trunks) -> int:
         """Wait for the network and cache its answers. Returns how many there were."""
         count = len(self.keys)
         if count:
             positions, moves = np.array(self._positions), np.frombuffer(self._moves, np.int32)
-            outputs = self._evaluator.collect()
-            if not store_batch(self._cache, positions, moves, self._encoder.labels, *outputs):
+            logits, values, *trunk = self._evaluator.collect()
+            if trunk:
+                store_trunks(trunks, positions[::3], *trunk)
+            if not store_batch(self._cache, positions, moves, self.labels, logits, values):
                 raise RunError(
                     "the network gave a logit that is not finite or a value outside 0 to 1. "
                     "If it overflows in half precision, use precision=fp32."

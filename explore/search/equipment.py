@@ -1,42 +1,69 @@
-"""Puts a searcher together for some networks on a device."""
+"""Puts a searcher together for some players on a device."""
 
 import functools
 from collections.abc import Sequence
 
+import torch
+
 from explore.errors import InputError, RunError
 from explore.games.protocol import Game, Line
+from explore.networks import trunks
 from explore.networks.cache import make_cache
 from explore.networks.evaluator import make_evaluator
-from explore.networks.files import NetworkFile
-from explore.networks.loading import load_network
+from explore.networks.loading import load_network, read_graph
+from explore.networks.network import Network
+from explore.networks.trainable import Trainable
 from explore.search.player import Player
-from explore.search.searcher import NETWORKS_KEPT, Question, Searcher, Thinker
+from explore.search.searcher import NETWORKS_KEPT, Searcher
 from explore.search.settings import SearchSettings
+from explore.search.thinker import Question, Thinker
 
 CPU_LANES, CPU_LANE_WIDTH = 1, 128
 GPU_LANES, GPU_LANE_WIDTH = 2, 256
 MAX_TREE_NODES = 1 << 19  # in all of a searcher's trees; a node with its moves takes about 1 kB
-
-
-def lanes_for(device: str, simulations: int) -> tuple[int, int]:
-    """How many lanes, and of how many searches each, keep this device busy."""
-    lanes, width = (CPU_LANES, CPU_LANE_WIDTH) if device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
-    return lanes, max(1, min(width, MAX_TREE_NODES // (lanes * simulations)))
+MAX_COPIES_BYTES = 1 << 30  # of the networks that pgs_unfrozen adapts
 
 
 def make_searcher(
-    game: Game, files: Sequence[NetworkFile], device: str, precision: str, lanes: tuple[int, int]
+    game: Game,
+    players: Sequence[Player],
+    device: str,
+    precision: str,
+    lanes: tuple[int, int] | None = None,
 ) -> Searcher:
-    """With its kernels compiled and these networks tried. Raises InputError if one cannot play."""
-    load = functools.lru_cache(NETWORKS_KEPT)(load_network)
+    """With its kernels compiled and these networks tried. Raises InputError if one cannot play.
+
+    `lanes` is how many there are, and how many searches each has: by default, as many as fit.
+    """
+    load = functools.lru_cache(NETWORKS_KEPT)(
+        lambda file: load_network(file, game, device, precision)
+    )
+    graph = functools.lru_cache(NETWORKS_KEPT)(read_graph)
+    if not lanes:
+        count, width = (
+            (CPU_LANES, CPU_LANE_WIDTH) if device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
+        )
+        fitting = min(_searches_that_fit(player, load(player.network)) for player in players)
+        lanes = count, max(1, min(width, fitting // count))
     searcher = Searcher(
         game,
-        lambda file, rows: make_evaluator(load(file, game, device, precision), rows),
+        lambda file, rows, trunk: make_evaluator(load(file), rows, trunk),
+        lambda file: Trainable(graph(file), torch.device(device)),
         make_cache(),
         *lanes,
     )
-    for file in files:
-        thinker = Thinker(Player("warm-up", file, SearchSettings(simulations=2)))
+    for file, algorithm in dict.fromkeys((p.network, p.search.algorithm) for p in players):
+        if algorithm == "pgs" and not load(file).trunk:
+            raise InputError(
+                f"{file.path}: pgs needs a policy head that is one 1×1 convolution, as dlshogi's "
+                "is. Use pgs_unfrozen for this network."
+            )
+        if algorithm == "pgs_unfrozen" and load(file).fixed_batch:
+            raise InputError(
+                f"{file.path}: pgs_unfrozen needs a network with a dynamic batch size."
+            )
+        search = SearchSettings(algorithm, simulations=2)
+        thinker = Thinker(Player("warm-up", file, search))
         searcher.ask(0, Question(game.position(Line(game.start)), thinker, 0, 100, 0))
         try:
             while not searcher.step():
@@ -44,3 +71,14 @@ def make_searcher(
         except RunError as error:
             raise InputError(f"{file.path}: {error}") from error
     return searcher
+
+
+def _searches_that_fit(player: Player, network: Network) -> int:
+    simulations, algorithm = player.search.simulations, player.search.algorithm
+    fitting = MAX_TREE_NODES // simulations
+    if algorithm == "pgs" and network.trunk:
+        # Most leaves are never passed through again, so half of their trunks may be forgotten.
+        return min(fitting, 2 * trunks.MAX_BYTES // (4 * network.trunk_shape.numel() * simulations))
+    if algorithm == "pgs_unfrozen":
+        return min(fitting, MAX_COPIES_BYTES // (2 * 4 * network.weight_count))
+    return fitting

@@ -5,6 +5,7 @@ from typing import Any
 
 from explore.networks.files import NetworkFile
 from explore.search.settings import (
+    SAMPLED_SEARCHES,
     EngineSettings,
     NoiseSettings,
     SearchSettings,
@@ -31,6 +32,8 @@ class Player:
             return False  # for all that we know
         if self.search.algorithm == "gumbel":
             return self.search.gumbel_scale == 0
+        if self.search.algorithm in SAMPLED_SEARCHES:
+            return False
         return not (self.noise.active or self.temperature.active)
 
     def fingerprint(self) -> dict[str, Any]:

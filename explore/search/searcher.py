@@ -1,8 +1,6 @@
 """Many searches in step: each is sequential, and their leaves share network calls."""
 
 from collections.abc import Callable
-from dataclasses import asdict
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,53 +8,16 @@ from explore.games.protocol import MAX_MOVES, Game, Position
 from explore.networks.cache import Cache, link_and_find
 from explore.networks.evaluator import Evaluator
 from explore.networks.files import NetworkFile
+from explore.networks.trainable import Trainable
+from explore.networks.trunks import find_trunk
 from explore.search import simulation, tree
+from explore.search.adapting import Adapting
 from explore.search.batch import Batch
-from explore.search.player import Player
-from explore.search.temperature import SearchResult, decayed, temperature_at
-from explore.seeds import derive_seed
+from explore.search.settings import SAMPLED_SEARCHES
+from explore.search.temperature import SearchResult, temperature_at
+from explore.search.thinker import Question, Thinker
 
-KATAGO_CONCENTRATION = 10.83
 NETWORKS_KEPT = 12  # past this many, idle ones are let go: training never stops making more
-
-
-class Thinker:
-    """A player in the form that the kernels read. Make one per game, not one per move."""
-
-    def __init__(self, player: Player) -> None:
-        self.player = player
-        search, noise = player.search, player.noise
-        searches = search.algorithm != "raw"
-        self.mate_depth = search.mate_depth if searches else 0
-        self.simulations = search.simulations if searches else 0
-        # Players share cached positions exactly when they would compute the same entry.
-        self.salt = derive_seed(player.network.key, self.mate_depth)
-        values = asdict(search) | asdict(noise)
-        values |= {
-            "salt": self.salt,
-            "simulations": self.simulations,
-            "gumbel": search.algorithm == "gumbel",
-            "c_init_root": search.c_init if search.c_init_root is None else search.c_init_root,
-            "c_base_root": search.c_base_root or search.c_base,
-            "noise": tree.NOISE_KINDS.index(noise.kind) if noise.active else tree.NO_NOISE,
-            "concentration": noise.concentration or KATAGO_CONCENTRATION * (noise.kind == "shaped"),
-        }
-        fields = tuple(values.get(name, 0) for name in tree.SEARCH.names or ())
-        self.record = np.array([fields], tree.SEARCH)
-
-    def root_temperature(self, ply: int) -> float:
-        search = self.player.search
-        late, early = search.root_policy_temperature, search.root_policy_temperature_early
-        return late if early is None else decayed(early, late, search.root_policy_halflife, ply)
-
-
-class Question(NamedTuple):
-    position: Position
-    thinker: Thinker
-    ply: int
-    plies_left: int
-    seed: int
-    exhaustive: bool = False  # more than the move is wanted, so spend every simulation
 
 
 class Searcher:
@@ -65,16 +26,18 @@ class Searcher:
     def __init__(
         self,
         game: Game,
-        make_evaluator: Callable[[NetworkFile, int], Evaluator],
+        make_evaluator: Callable[[NetworkFile, int, bool], Evaluator],
+        make_model: Callable[[NetworkFile], Trainable],
         cache: Cache,
         lanes: int,
         lane_width: int,
     ) -> None:
         self._game, self._make_evaluator, self._cache = game, make_evaluator, cache
         self._lane, self._lane_width = 0, lane_width
-        self._lanes: list[dict[str, Batch]] = [{} for _ in range(lanes)]
+        self._lanes: list[dict[tuple[str, bool], Batch]] = [{} for _ in range(lanes)]
         self.slots = lanes * lane_width
         self.evaluations = 0
+        self._adapting = Adapting(game, self.slots, make_model)
         self._work: dict[int, tuple[Position, Thinker, Batch]] = {}
         self._requests = np.zeros(64 * lane_width, np.int64)
         self._forest = tree.Forest(
@@ -87,10 +50,13 @@ class Searcher:
 
     def ask(self, slot: int, question: Question) -> None:
         """Start a search. Its position must stay as it is until the result comes."""
-        position, thinker, ply, plies_left, seed, exhaustive = question
+        position, thinker, ply, plies_left, seed, exhaustive, _ = question
         player, length = thinker.player, len(position.trail)
         self._reserve(thinker.simulations + 1, length)
-        self._work[slot] = position, thinker, self._batch(slot, player.network)
+        batch = self._batch(slot, player.network, thinker.adapts_head)
+        self._work[slot] = position, thinker, batch
+        # PGS learns even from a forced move's search, and MCS is PGS at a rate of 0.
+        exhaustive |= player.search.algorithm in SAMPLED_SEARCHES
         forest = self._forest
         forest.trails[slot, :length] = position.trail
         only_top_counts = player.search.algorithm == "puct" and not temperature_at(
@@ -107,6 +73,8 @@ class Searcher:
             not exhaustive,
             only_top_counts and not exhaustive,
         )
+        if thinker.adapts_head or thinker.adapts_all:
+            self._adapting.begin(slot, question, batch, forest)
         forest.status[slot] = tree.RUNNING
 
     def cut_short(self, slot: int) -> None:
@@ -117,15 +85,18 @@ class Searcher:
         """Make one network call for the next lane. Returns the searches that have finished."""
         self._lane = (self._lane + 1) % len(self._lanes)
         batches = self._lanes[self._lane].values()
-        self.evaluations += sum(batch.land() for batch in batches)
+        space = self._adapting.space
+        self.evaluations += sum(batch.land(space.trunks) for batch in batches)
 
         first, end = self._lane * self._lane_width, (self._lane + 1) * self._lane_width
-        simulation.advance(self._forest, self._cache, self._requests, first, end)
+        simulation.advance(self._forest, self._cache, space, self._requests, first, end)
         self._serve_requests(guessed=False)
         for batch in batches:
             if spare := batch.spare_rows:
                 slots = np.array(batch.waiting_slots)
-                simulation.look_ahead(self._forest, self._cache, self._requests, slots, spare)
+                simulation.look_ahead(
+                    self._forest, self._cache, space, self._requests, slots, spare
+                )
                 self._serve_requests(guessed=True)
             batch.launch()
 
@@ -134,6 +105,10 @@ class Searcher:
         if stopped and tree.OUT_OF_EDGES in status:
             self._widen("edges", self._forest.edges.shape[1] * 3 // 2)
             status[status == tree.OUT_OF_EDGES] = tree.RUNNING
+        for slot in stopped:
+            if status[slot] == tree.PAUSED:
+                self._adapting.resume(slot, self._forest)
+                status[slot] = tree.RUNNING
         return [(slot, self._result(slot)) for slot in stopped if status[slot] == tree.FINISHED]
 
     def _serve_requests(self, guessed: bool) -> None:
@@ -151,7 +126,10 @@ class Searcher:
                 position.push(move)
             key = position.key()
             salted = key ^ thinker.salt
-            if not link_and_find(cache, link, key, thinker.salt) and salted not in batch.keys:
+            known = link_and_find(cache, link, key, thinker.salt)
+            if known and not link and thinker.adapts_head:  # a simulation is passing through
+                known = find_trunk(self._adapting.space.trunks, salted) >= 0
+            if not known and salted not in batch.keys:
                 batch.add(position, salted, thinker.mate_depth)
             for _ in path:
                 position.pop()
@@ -160,6 +138,7 @@ class Searcher:
         forest = self._forest
         forest.status[slot] = tree.IDLE
         position, thinker, _ = self._work.pop(slot)
+        self._adapting.end(slot, forest)
         table, top, value = simulation.read_root(forest.searches, forest.nodes, forest.edges, slot)
         if not table.size:  # the mate search has won the game
             table = np.array(
@@ -167,16 +146,16 @@ class Searcher:
             )
         return SearchResult(table[0], table[1], table[2], table[3], table[4], table[5], top, value)
 
-    def _batch(self, slot: int, network: NetworkFile) -> Batch:
+    def _batch(self, slot: int, network: NetworkFile, with_trunk: bool) -> Batch:
         batches = self._lanes[slot // self._lane_width]
-        if network.key not in batches:
+        if (network.key, with_trunk) not in batches:
             if len(batches) >= NETWORKS_KEPT:
                 in_use = [batch for _, _, batch in self._work.values()]
                 for key in [key for key, batch in batches.items() if batch not in in_use]:
                     del batches[key]
-            evaluator = self._make_evaluator(network, self._lane_width)
-            batches[network.key] = Batch(self._game, evaluator, self._cache)
-        return batches[network.key]
+            evaluator = self._make_evaluator(network, self._lane_width, with_trunk)
+            batches[network.key, with_trunk] = Batch(self._game, evaluator, self._cache)
+        return batches[network.key, with_trunk]
 
     def _reserve(self, nodes: int, plies: int) -> None:
         if nodes > self._forest.nodes.shape[1]:
@@ -191,3 +170,4 @@ class Searcher:
         busy = list(self._work)  # pages of unused rows stay untouched, and cost nothing
         new[busy, : old.shape[1]] = old[busy]
         self._forest = self._forest._replace(**{name: new})
+        self._adapting.fit(self._forest)

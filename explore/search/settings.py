@@ -10,6 +10,7 @@ THOUSANDTHS = "dlshogi's USI options count thousandths: its 15 is 0.015 here."
 MAX_PLIES = 10_000
 MAX_SIMULATIONS = 100_000
 DAY_MS = 86_400_000
+SAMPLED_SEARCHES = ("mcs", "pgs", "pgs_unfrozen")  # below the root, they sample their moves
 ENGINE_LIMITS = ("nodes", "depth", "byoyomi", "time", "increment")
 
 
@@ -18,7 +19,7 @@ class SearchSettings:
     algorithm: str = setting(
         "puct",
         "`raw` is the network's policy alone; `usi` is an outside engine",
-        choices=("raw", "puct", "gumbel", "usi"),
+        choices=("raw", "puct", "gumbel", *SAMPLED_SEARCHES, "usi"),
     )
     simulations: int = setting(32, "Visits to the root's moves, per move", 1, MAX_SIMULATIONS)
     policy_temperature: float = setting(
@@ -42,6 +43,10 @@ class SearchSettings:
     )
     fpu_reduction_root: float = setting(0.0, "The same at the root", 0, 20, hint=HUNDREDTHS)
     td_lambda: float = setting(1.0, "λ of the return that a simulation backs up", 0, 1)
+    learning_rate: float = setting(0.003, "The step of PGS's REINFORCE update", 0, 1000)
+    update_interval: int = setting(
+        32, "Simulations that `pgs_unfrozen` sums into one update", 1, MAX_SIMULATIONS
+    )
     mate_depth: int = setting(
         3, "Plies of mate search at each new position; 0 is off", choices=(0, 1, 3, 5, 7)
     )

@@ -10,13 +10,16 @@ import numpy as np
 
 from explore.jit import as_bool, as_int, kernel, mix
 from explore.networks.cache import NOT_ENDING, Cache, find, follow
-from explore.search import gumbel, puct
+from explore.networks.trunks import find_trunk
+from explore.search import gumbel, pgs, puct
 from explore.search.noise import perturb_root
+from explore.search.pgs import Workspace
 from explore.search.tree import (
     DLSHOGI,
     FINISHED,
     NO_CHILD,
     OUT_OF_EDGES,
+    PAUSED,
     RUNNING,
     Forest,
     Record,
@@ -27,7 +30,8 @@ from explore.search.tree import (
     score_node,
 )
 
-SIMULATED, BLOCKED, NO_ROOM = range(3)
+# A simulation that cannot go on says so with the status that its search should take.
+SIMULATED, BLOCKED = -1, RUNNING
 NO_MOVE = -1
 # A newly tried move is usually a little worse than its parent's mean.
 GUESS_PENALTY = 0.05
@@ -53,7 +57,9 @@ def begin(
 
 
 @kernel
-def advance(forest: Forest, cache: Cache, requests: np.ndarray, first: int, end: int) -> None:
+def advance(
+    forest: Forest, cache: Cache, space: Workspace, requests: np.ndarray, first: int, end: int
+) -> None:
     """Take each running search in the slots `first` to `end` as far as it can go."""
     requests[0] = 1
     for slot in range(first, end):
@@ -67,14 +73,23 @@ def advance(forest: Forest, cache: Cache, requests: np.ndarray, first: int, end:
             continue
         outcome = SIMULATED
         while outcome == SIMULATED and not _is_finished(search, nodes, edges):
-            outcome = _simulate(slot, search, nodes, edges, trail, cache, requests, as_bool(False))
-        if outcome != BLOCKED:
-            forest.status[slot] = FINISHED if outcome == SIMULATED else OUT_OF_EDGES
+            if search.adapts_all and nodes[0].visits > search.next_update:
+                outcome = PAUSED
+            else:
+                outcome = _simulate(
+                    slot, search, nodes, edges, trail, cache, space, requests, as_bool(False)
+                )
+        forest.status[slot] = FINISHED if outcome == SIMULATED else outcome
 
 
 @kernel
 def look_ahead(
-    forest: Forest, cache: Cache, requests: np.ndarray, slots: np.ndarray, wanted: int
+    forest: Forest,
+    cache: Cache,
+    space: Workspace,
+    requests: np.ndarray,
+    slots: np.ndarray,
+    wanted: int,
 ) -> None:
     """Request about `wanted` positions that these blocked searches will probably need next.
 
@@ -93,7 +108,9 @@ def look_ahead(
                 break
             before = requests[0]
             trail = forest.trails[slot]
-            outcome = _simulate(slot, search, nodes, edges, trail, cache, requests, as_bool(True))
+            outcome = _simulate(
+                slot, search, nodes, edges, trail, cache, space, requests, as_bool(True)
+            )
             if attempt == 0:
                 requests[0] = before  # that was the position it is blocked on
             elif requests[0] > before:
@@ -181,6 +198,7 @@ def _simulate(
     edges: np.ndarray,
     trail: np.ndarray,
     cache: Cache,
+    space: Workspace,
     requests: np.ndarray,
     guess: bool,
 ) -> int:
@@ -204,9 +222,20 @@ def _simulate(
                 _request(slot, nodes, edges, requests, index, depth, as_int(NO_MOVE))
                 return BLOCKED
             if search.edge_count + cache.entries[entry].move_count > len(edges):
-                return NO_ROOM
+                return OUT_OF_EDGES
             open_node(search, node, edges, cache, entry, search.policy_temperature)
-        edge_index = puct.select(search, nodes, edges, index, 0.0)
+            if search.adapts_all and not guess:
+                search.opened = index
+                return PAUSED
+        if search.adapts_head:
+            space.path[depth] = find_trunk(space.trunks, node.key ^ search.salt)
+            if space.path[depth] < 0:
+                _request(slot, nodes, edges, requests, index, depth, as_int(NO_MOVE))
+                return BLOCKED
+        if search.samples:
+            edge_index = pgs.sample(search, nodes, edges, index, depth, space, slot)
+        else:
+            edge_index = puct.select(search, nodes, edges, index, 0.0)
     else:
         parent, edge = nodes[index], edges[edge_index]
         key = follow(cache.links, mix(parent.key, edge.move))
@@ -223,7 +252,10 @@ def _simulate(
             last = search.trail_length + depth
             trail[last] = key
             score_node(leaf, cache.entries[entry], trail, last, search.plies_left - depth - 1)
+        depth += 1
 
+    if search.adapts_head and not guess:
+        pgs.reinforce(search, nodes, edges, index, depth, space, slot)
     back_up(nodes, index, search.td_lambda)
     nodes[edges[root_edge].child].noise_visits += root_edge != noiseless_edge
     return SIMULATED

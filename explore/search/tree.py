@@ -10,7 +10,7 @@ from explore.search.returns import lambda_return
 
 NO_CHILD = -1
 DRAW = 0.5
-IDLE, RUNNING, FINISHED, OUT_OF_EDGES = range(4)
+IDLE, RUNNING, FINISHED, OUT_OF_EDGES, PAUSED = range(5)
 NOISE_KINDS = ("none", "dirichlet", "shaped", "dlshogi")
 NO_NOISE, DIRICHLET, SHAPED, DLSHOGI = range(len(NOISE_KINDS))
 
@@ -32,18 +32,21 @@ NODE = np.dtype(
 EDGE = np.dtype([("move", np.int32), ("prior", np.float32), ("child", np.int32)], align=True)
 
 _COUNTS = (
-    "salt seed simulations considered_moves noise plies_left trail_length node_count edge_count"
+    "salt seed simulations considered_moves noise plies_left trail_length node_count edge_count "
+    "turn squares planes channels "  # of the root, and of the policy head
+    "update_interval next_update opened"  # why pgs_unfrozen pauses
 )
 _NUMBERS = (
     "policy_temperature root_temperature c_init c_base c_init_root c_base_root "
     "fpu_reduction fpu_reduction_root td_lambda epsilon alpha concentration probability "
-    "gumbel_scale c_visit c_scale"
+    "gumbel_scale c_visit c_scale learning_rate"
 )
+_FLAGS = "gumbel samples adapts_head adapts_all skip_forced stop_early"
 # One search's settings and progress.
 SEARCH = np.dtype(
     [(name, np.int64) for name in _COUNTS.split()]
     + [(name, np.float64) for name in _NUMBERS.split()]
-    + [(name, np.bool_) for name in ("gumbel", "skip_forced", "stop_early")],
+    + [(name, np.bool_) for name in _FLAGS.split()],
     align=True,
 )
 Record = Any  # one element of a structured array

@@ -13,9 +13,10 @@ from explore import __version__
 from explore.games.protocol import BLACK, Game, Line, Position
 from explore.jit import mix, uniform
 from explore.search.player import Player
-from explore.search.searcher import Question, Searcher, Thinker
+from explore.search.searcher import Searcher
 from explore.search.settings import MAX_PLIES, MAX_SIMULATIONS
 from explore.search.temperature import SearchResult, choose_move
+from explore.search.thinker import Adaptation, Question, Thinker
 from explore.seeds import derive_seed
 from explore.usi.scores import score_of
 
@@ -118,7 +119,7 @@ class Server:
             return "win"
         number = int(line.start.split()[-1]) + len(line.moves)
         if self._first_move_number is None or number < self._first_move_number:
-            self._first_move_number = number
+            self._first_move_number, self._adaptations = number, (Adaptation(), Adaptation())
         ply, draw_at = number - self._first_move_number, self._options["MaxMovesToDraw"]
         seed = derive_seed(self._seed, self._games, number)
         simulations = min(
@@ -127,7 +128,8 @@ class Server:
         player = replace(self._player, search=replace(self._player.search, simulations=simulations))
         plies_left = max(1, draw_at + 1 - number) if draw_at else MAX_PLIES
 
-        self._searcher().ask(0, Question(position, Thinker(player), ply, plies_left, mix(seed, 0)))
+        question = Question(position, Thinker(player), ply, plies_left, mix(seed, 0))
+        self._searcher().ask(0, question._replace(adaptation=self._adaptations[position.turn]))
         while not (finished := self._searcher().step()):
             if watch.should_stop():
                 self._searcher().cut_short(0)

@@ -8,10 +8,10 @@ function element(tag, className, text) {
 }
 
 function loadGame(index) {
-  const [start, black, result, reason, opening, played, values] = data.games[index];
+  const [start, black, white, result, reason, opening, played, values] = data.games[index];
   const words = (text) => (text ? text.split(" ") : []);
   const first = words(opening).length, chances = atob(values);
-  const whiteStarts = readStart(data.starts[start]).whiteToMove;
+  const whiteStarts = readStart(data.texts[start]).whiteToMove;
   const moves = [...words(opening), ...words(played)].map((word, number) => {
     const code = chances.charCodeAt(number - first), chance = code <= 100 ? code : null;
     const byWhite = whiteStarts !== (number % 2 === 1);
@@ -21,8 +21,8 @@ function loadGame(index) {
       blackChance: byWhite && chance !== null ? 100 - chance : chance,
     };
   });
-  const names = { black: data.names[black], white: data.names[black === "a" ? "b" : "a"] };
-  game = { start: data.starts[start], moves, names };
+  const names = { black: data.texts[black], white: data.texts[white] };
+  game = { start: data.texts[start], moves, names };
 
   const outcome = result === "draw" ? "Drawn" : `${names[result]} (${result}) won`;
   byId("ending").textContent = `${outcome}: ${reason.replaceAll("_", " ")}.`;

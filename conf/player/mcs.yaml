@@ -1,0 +1,3 @@
+# Monte Carlo Search: PUCT at the root, and sampled moves below it.
+defaults:
+  - /search: mcs

@@ -1,0 +1,3 @@
+# Policy Gradient Search in which the whole network learns.
+defaults:
+  - /search: pgs_unfrozen

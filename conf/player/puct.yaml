@@ -1,0 +1,3 @@
+# PUCT without noise: the same as `greedy`.
+defaults:
+  - /search: puct

@@ -1,0 +1,3 @@
+# The network's policy alone, without search.
+defaults:
+  - /search: raw
