@@ -15,17 +15,23 @@ from explore.networks.resnet import new_resnet
 
 # Nobody resigns at 0, but it keeps PUCT from stopping early.
 EVERY_SIMULATION = ("device=cpu", "workers=1", "resign.threshold=0")
+# Without these, PUCT would play each pair's game twice, the second time from its cache.
+EXPLORING = ("all.noise=alphazero", "all.temperature=alphazero")
 
 
 def speed(words):
-    for game, plies in (("shogi", 8), ("hex", 10)):
-        settings = f"game={game}", "games=128", f"max_plies={plies}", "all.search.simulations=200"
-        rates = {
-            name: play(*EVERY_SIMULATION, *settings, *words, players=(name, name))["simulations"]
+    for game, plies in (("shogi", 32), ("hex", 81)):
+        settings = f"game={game}", "games=64", f"max_plies={plies}", "all.search.simulations=200"
+        runs = {
+            name: play(*EVERY_SIMULATION, *EXPLORING, *settings, *words, players=(name, name))
             for name in ("puct", "mcs", "pgs")
         }
+        rates = {name: run["simulations"] for name, run in runs.items()}
+        for name, run in runs.items():
+            cost = run["evaluations"] / run["simulations"]
+            print(f"{game}, {name}: {rates[name]:.0f} simulations/s, {cost:.2f} evaluations each")
         shares = (f"{rates['pgs'] / rates[name]:.0%} of {name}" for name in ("mcs", "puct"))
-        print(f"{game}:", *(f"{n} {r:.0f}/s," for n, r in rates.items()), "pgs is", *shares)
+        print(f"{game}:", "pgs runs at", " and ".join(shares), flush=True)
 
 
 def memory():

@@ -56,12 +56,16 @@ def searcher(cache_bytes=32 << 20, lanes=1, width=16, device="cpu", precision="f
     def model(file):
         return Trainable(read_graph(file), torch.device(device))
 
-    return Searcher(SHOGI, evaluator, model, make_cache(cache_bytes), lanes, width)
+    return Searcher(SHOGI, evaluator, model, precision, make_cache(cache_bytes), lanes, width)
 
 
 def search(line, who, seed=0, plies_left=320, ply=0, exhaustive=True, using=None):
-    using = using or searcher(1 << 20, width=1)
-    using.ask(0, Question(SHOGI.position(line), Thinker(who), ply, plies_left, seed, exhaustive))
+    question = Question(SHOGI.position(line), Thinker(who), ply, plies_left, seed, exhaustive)
+    return answer(question, using or searcher(1 << 20, width=1))
+
+
+def answer(question, using):
+    using.ask(0, question)
     while not (finished := using.step()):
         pass
     return finished[0][1]

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +11,11 @@ from helpers import (
     NETWORK,
     QUICK,
     SHOGI,
+    answer,
     game_jobs,
     player,
     random_line,
     run_jobs,
-    search,
     searcher,
 )
 from test_networks import needs_gpu
@@ -64,6 +65,7 @@ class PlainPgs:
             root_value,
             0,
         )
+        passes = defaultdict(lambda: 1)
         interval = settings.update_interval if settings.algorithm == "pgs_unfrozen" else 1
         for done in range(settings.simulations):
             c = settings.c_init + np.log((done + settings.c_base + 1) / settings.c_base)
@@ -73,8 +75,9 @@ class PlainPgs:
             position.push(path[0])
             while path in values:
                 moves, logs, _ = self.evaluate(self.model, position)
-                draw = uniform(mix(seed, -2 - done), len(path))
+                draw = uniform(mix(seed, position.key()), passes[path])
                 pick = int(logs.exp().detach().double().cumsum(0).numpy().searchsorted(draw))
+                passes[path] += 1
                 chosen.append((logs[pick], values[path]))
                 path += (moves[pick],)
                 position.push(moves[pick])
@@ -102,18 +105,29 @@ class PlainPgs:
         ]
 
 
+def with_last_step(path, operator, *constants):
+    model = onnx.load(path)
+    (last,) = (node for node in model.graph.node if "output_policy" in node.output)
+    last.output[0] = "logits"
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(x, "added") for x in constants)
+    inputs = ["logits", *["added"] * len(constants)]
+    model.graph.node.append(onnx.helper.make_node(operator, inputs, ["output_policy"]))
+    onnx.save(model, "changed.onnx")
+    return NetworkFile.find(str(Path("changed.onnx").absolute()))
+
+
 def think(who, line, seed, adaptation, using):
-    using.ask(0, Question(SHOGI.position(line), Thinker(who), 0, 320, seed, True, adaptation))
-    while not (finished := using.step()):
-        pass
-    return finished[0][1]
+    question = Question(SHOGI.position(line), Thinker(who), 0, 320, seed, True, adaptation)
+    return answer(question, using)
 
 
 @pytest.mark.parametrize(
     ("td_lambda", "temperature", "kind"), [(1, 1, None), (0.6, 1.5, None), (1, 0.2, "se")]
 )
 def test_the_heads_closed_form_update_is_autograds(td_lambda, temperature, kind):
-    file = NetworkFile.find(str(Path(export("model.onnx", kind)).absolute())) if kind else NETWORK
+    file = (
+        with_last_step(export("model.onnx", kind), "Add", np.zeros(2187, "f4")) if kind else NETWORK
+    )
     who = player(
         algorithm="pgs",
         simulations=60,
@@ -132,7 +146,7 @@ def test_the_heads_closed_form_update_is_autograds(td_lambda, temperature, kind)
         )
     wanted = torch.cat(sorted(plain.changes(), key=len))
     assert wanted.abs().max() > 2e-4
-    np.testing.assert_allclose(adaptation.head[: len(wanted)], wanted, atol=1e-5, rtol=0)
+    np.testing.assert_allclose(adaptation.head, wanted, atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("interval", [1, 8])
@@ -154,6 +168,14 @@ def test_the_unfrozen_search_is_the_plain_one(interval):
     assert sum(change.abs().max() > 1e-5 for change in plain.changes()) > 10
     for found, wanted in zip(adaptation.model.parameters(), plain.weights, strict=True):
         np.testing.assert_allclose(found.detach(), wanted.detach(), atol=1e-5, rtol=0)
+
+
+def test_the_head_learns_the_same_in_bf16():
+    who, heads = player(algorithm="pgs", simulations=6, c_init=0.01, fpu_reduction_root=1.0), []
+    for precision in ("fp32", "bf16"):
+        think(who, random_line(4, 9), 0, adaptation := Adaptation(), searcher(precision=precision))
+        heads.append(adaptation.head)
+    assert np.linalg.norm(heads[0] - heads[1]) < 0.2 * np.linalg.norm(heads[0])
 
 
 def exploring(**search):
@@ -186,7 +208,9 @@ def test_adaptation_reaches_no_other_game_no_opponent_and_no_cache(algorithm):
     assert games(player(), player(), 5, shared, 6) == games(player(), player(), 5, plies=6)
     for job, played in zip(jobs, together, strict=True):
         # White's first search is that of a player that has learned nothing from Black's.
-        alone = search(job.opening.then(played.moves[0]), who, mix(job.seed, 2), 5, ply=1)
+        position = SHOGI.position(job.opening.then(played.moves[0]))
+        question = Question(position, Thinker(who), 1, 5, mix(job.seed, 2), game_seed=job.seed)
+        alone = answer(question, searcher(width=1))
         assert played.values[1] == round(alone.value, 4)
 
 
@@ -218,10 +242,6 @@ def test_pgs_is_the_expert_on_hex():
 
 
 def test_a_head_that_pgs_cannot_adapt_is_refused():
-    model = onnx.load(NETWORK.path)
-    (last,) = (node for node in model.graph.node if "output_policy" in node.output)
-    last.output[0] = "logits"
-    model.graph.node.append(onnx.helper.make_node("Tanh", ["logits"], ["output_policy"]))
-    onnx.save(model, "odd.onnx")
+    with_last_step(NETWORK.path, "Tanh")
     with pytest.raises(InputError, match="pgs needs a policy head that is one 1×1 convolution"):
-        api.match("pgs", "mcs", "all.network=odd.onnx", workers=1)
+        api.match("pgs", "mcs", "all.network=changed.onnx", workers=1)

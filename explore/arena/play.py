@@ -67,6 +67,7 @@ def play_game(
                 mix(job.seed, 2 * ply),
                 exhaustive,
                 adaptations[mover],
+                job.seed,
             )
             temperature = job.players[mover].temperature
             choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))

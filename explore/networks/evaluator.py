@@ -41,8 +41,11 @@ class CudaEvaluator(Evaluator):
 
     def __init__(self, network: Network, capacity: int, with_trunk: bool) -> None:
         super().__init__(network, capacity, with_trunk)
-        shapes = [(network.policy_size,), (), *[(network.trunk_shape.numel(),)] * with_trunk]
-        self._outputs = tuple(self._buffer(torch.float32, len(self._planes), *x) for x in shapes)
+        kinds = [(torch.float32, [network.policy_size]), (torch.float32, [])]
+        if with_trunk:
+            dtype = torch.uint16 if network.dtype == torch.bfloat16 else torch.float32
+            kinds.append((dtype, [network.trunk_shape.numel()]))
+        self._outputs = tuple(self._buffer(x, len(self._planes), *shape) for x, shape in kinds)
         self._stream = torch.cuda.Stream(network.device)
         self._stream.wait_stream(torch.cuda.current_stream(network.device))
         self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], tuple[Tensor, ...]]] = {}

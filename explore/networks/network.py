@@ -26,7 +26,7 @@ class Network:
     """Maps bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]` to logits and values.
 
     A value is the mover's chance of winning. With `with_trunk`, a third result is what the policy
-    head was fed, as `[batch, square × channel]`. All are float32.
+    head was fed, as `[batch, square × channel]`. All are float32, but a bf16 trunk is its bits.
     """
 
     def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
@@ -63,7 +63,9 @@ class Network:
         logits, values = (tensors[name].float() for name in OUTPUTS)
         outputs = logits.reshape(count, -1), values.reshape(count)
         if with_trunk:
-            return *outputs, tensors[self.trunk].float().permute(0, 2, 3, 1).reshape(count, -1)
+            trunk = tensors[self.trunk].permute(0, 2, 3, 1).reshape(count, -1)
+            is_bf16 = trunk.dtype == torch.bfloat16
+            return *outputs, trunk.view(torch.uint16) if is_bf16 else trunk.float()
         return outputs
 
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """A bounded store of what networks feed their policy heads. The least recently used goes first."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
+from numba.extending import overload
 
 from explore.jit import kernel, mix
 
@@ -17,10 +19,26 @@ class Trunks(NamedTuple):
     rows: np.ndarray  # square after square, each with its channels
 
 
-def make_trunks(count: int, width: int) -> Trunks:
-    count = max(MIN_ROWS, min(count, MAX_BYTES // (4 * width))) // WAYS * WAYS
-    rows = np.zeros((count, width), np.float32)
+def storage_for(precision: str) -> np.dtype:
+    """numpy has no bf16, so its bits are kept as integers. Reading them is most of PGS's cost."""
+    return np.dtype(np.uint16 if precision == "bf16" else np.float32)
+
+
+def make_trunks(count: int, width: int, dtype: np.dtype) -> Trunks:
+    count = max(MIN_ROWS, min(count, MAX_BYTES // (dtype.itemsize * width))) // WAYS * WAYS
+    rows = np.zeros((count, width), dtype)
     return Trunks(np.zeros(count, np.int64), np.zeros(count + 1, np.int64), rows)
+
+
+def as_float(stored: Any) -> np.float32:
+    raise NotImplementedError("only compiled code calls this")
+
+
+@overload(as_float, strict=False, jit_options={"forceinline": True})
+def _as_float(stored: Any) -> Any:
+    if stored == numba.uint16:
+        return lambda stored: np.uint32(np.uint32(stored) << np.uint32(16)).view(np.float32)
+    return lambda stored: stored
 
 
 @kernel

@@ -7,17 +7,17 @@ import numpy as np
 from explore.games.protocol import Game
 from explore.networks.files import NetworkFile
 from explore.networks.trainable import Trainable
-from explore.networks.trunks import make_trunks
+from explore.networks.trunks import make_trunks, storage_for
 from explore.search.batch import Batch
 from explore.search.pgs import Workspace
 from explore.search.thinker import Adaptation, Question
-from explore.search.tree import Forest
+from explore.search.tree import IDLE, Forest
 from explore.search.unfrozen import UnfrozenSearch
 
 
 class Adapting:
     def __init__(
-        self, game: Game, slots: int, make_model: Callable[[NetworkFile], Trainable]
+        self, game: Game, slots: int, make_model: Callable[[NetworkFile], Trainable], precision: str
     ) -> None:
         self._game, self._make_model = game, make_model
         self._heads: dict[int, np.ndarray] = {}
@@ -25,17 +25,18 @@ class Adapting:
         self._trunk_needs = (0, 1)
         self.space = Workspace(
             np.zeros((slots, 1), np.float32),
-            make_trunks(*self._trunk_needs),
+            make_trunks(*self._trunk_needs, storage_for(precision)),
             np.zeros((2, 1), np.int16),
-            np.zeros(1),
+            np.zeros((slots, 1), np.float32),
             np.zeros(1, np.int64),
         )
 
     def fit(self, forest: Forest) -> None:
         """Make room for a simulation through the largest of these trees."""
-        self.space = self.space._replace(
-            chances=np.zeros(forest.edges.shape[1]), path=np.zeros(forest.nodes.shape[1], np.int64)
-        )
+        forest.nodes["adapted_at"][forest.status != IDLE] = -1
+        chances = np.zeros(forest.edges.shape, np.float32)
+        path = np.zeros(forest.nodes.shape[1], np.int64)
+        self.space = self.space._replace(chances=chances, path=path)
 
     def begin(self, slot: int, question: Question, batch: Batch, forest: Forest) -> None:
         thinker, shape = question.thinker, self._game.shape
@@ -58,7 +59,10 @@ class Adapting:
         rows, width = self._trunk_needs
         needs = max(rows, len(space.heads) * nodes), max(width, squares * batch.channels)
         if needs != self._trunk_needs:
-            self._trunk_needs, space = needs, space._replace(trunks=make_trunks(*needs))
+            self._trunk_needs, space = (
+                needs,
+                space._replace(trunks=make_trunks(*needs, space.trunks.rows.dtype)),
+            )
         space.heads[slot, : len(head)] = head
         self._heads[slot], self.space = head, space
 

@@ -43,12 +43,15 @@ def make_searcher(
         count, width = (
             (CPU_LANES, CPU_LANE_WIDTH) if device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
         )
-        fitting = min(_searches_that_fit(player, load(player.network)) for player in players)
+        fitting = min(
+            _searches_that_fit(player, load(player.network), precision) for player in players
+        )
         lanes = count, max(1, min(width, fitting // count))
     searcher = Searcher(
         game,
         lambda file, rows, trunk: make_evaluator(load(file), rows, trunk),
         lambda file: Trainable(graph(file), torch.device(device)),
+        precision,
         make_cache(),
         *lanes,
     )
@@ -73,12 +76,13 @@ def make_searcher(
     return searcher
 
 
-def _searches_that_fit(player: Player, network: Network) -> int:
+def _searches_that_fit(player: Player, network: Network, precision: str) -> int:
     simulations, algorithm = player.search.simulations, player.search.algorithm
     fitting = MAX_TREE_NODES // simulations
     if algorithm == "pgs" and network.trunk:
         # Most leaves are never passed through again, so half of their trunks may be forgotten.
-        return min(fitting, 2 * trunks.MAX_BYTES // (4 * network.trunk_shape.numel() * simulations))
+        each = trunks.storage_for(precision).itemsize * network.trunk_shape.numel()
+        return min(fitting, 2 * trunks.MAX_BYTES // (each * simulations))
     if algorithm == "pgs_unfrozen":
         return min(fitting, MAX_COPIES_BYTES // (2 * 4 * network.weight_count))
     return fitting

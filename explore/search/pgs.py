@@ -10,20 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from explore.jit import kernel, mix, reordering_kernel, uniform
-from explore.networks.trunks import Trunks
+from explore.networks.trunks import Trunks, as_float
 from explore.search.returns import lambda_return
 from explore.search.tree import Record
 
-LEAST_PRIOR = 1e-30  # so that some move keeps a chance, however far the head has moved
+LEAST_PRIOR = np.float32(1e-30)  # so that some move keeps a chance, however far the head has moved
 
 
 class Workspace(NamedTuple):
     heads: np.ndarray  # one for each slot
     trunks: Trunks
     labels: np.ndarray  # the encoder's
-    # For the simulation in progress: each edge's chance, and the trunk's row at each depth.
-    chances: np.ndarray
-    path: np.ndarray
+    chances: np.ndarray  # of each slot's edges, as of their node's `adapted_at`
+    path: np.ndarray  # the trunk's row at each depth of the simulation in progress
 
 
 @kernel
@@ -37,28 +36,30 @@ def sample(
     slot: int,
 ) -> int:
     """The edge that this simulation takes from a node below the root."""
-    first, end = nodes[index].first_edge, nodes[index].first_edge + nodes[index].edge_count
-    chances, total = space.chances, 0.0
-    if search.adapts_head:
-        head, trunk, largest = space.heads[slot], space.trunks.rows[space.path[depth]], -np.inf
-        for edge in range(first, end):
-            weights, features, bias = _places(search, space, depth, edges[edge].move)
-            shift = _dot(head[weights:], trunk[features:], search.channels) + head[bias]
-            chances[edge] = shift / search.policy_temperature
-            largest = max(largest, chances[edge])
-        for edge in range(first, end):
-            chances[edge] = np.exp(chances[edge] - largest)
-    for edge in range(first, end):
-        factor = chances[edge] if search.adapts_head else 1.0
-        chances[edge] = factor * (edges[edge].prior + LEAST_PRIOR)
-        total += chances[edge]
+    node, chances = nodes[index], space.chances[slot]
+    first, end = node.first_edge, node.first_edge + node.edge_count
+    # A simulation that was blocked comes this way again, with the same head.
+    if node.adapted_at != search.updates:
+        node.adapted_at = search.updates
+        chances[first:end] = 0
+        if search.adapts_head:
+            trunk, labels = (
+                space.trunks.rows[space.path[depth]],
+                space.labels[search.turn ^ depth & 1],
+            )
+            _shift_logits(
+                search, edges[first:end], labels, space.heads[slot], trunk, chances[first:end]
+            )
+        _weigh(edges[first:end], chances[first:end])
 
-    left, chosen = uniform(mix(search.seed, -1 - nodes[0].visits), depth), first
+    # A position's nth visit draws the same number all game long. So the next move's search tends
+    # to retrace this one's lines, which the cache knows.
+    left = uniform(mix(search.game_seed, node.key), node.visits)
     for edge in range(first, end):
-        chances[edge] /= total
-        if left > 0:
-            left, chosen = left - chances[edge], edge
-    return chosen
+        left -= chances[edge]
+        if left <= 0:
+            return edge
+    return first + int(chances[first:end].argmax())  # rounding left the total just under 1
 
 
 @kernel
@@ -72,40 +73,83 @@ def reinforce(
     slot: int,
 ) -> None:
     """θ += rate × Σ G × ∇log π, over the sampled moves that led to `leaf`, `depth` moves deep."""
-    head, child, outcome = space.heads[slot], nodes[leaf], nodes[leaf].value
+    child, outcome = nodes[leaf], nodes[leaf].value
     for above in range(depth - 1, 0, -1):
-        node, trunk = nodes[child.parent], space.trunks.rows[space.path[above]]
-        step = search.learning_rate * (1 - 2 * outcome) / search.policy_temperature
-        for edge in range(node.first_edge, node.first_edge + node.edge_count):
-            change = np.float32(step * ((edge == child.edge) - space.chances[edge]))
-            weights, features, bias = _places(search, space, above, edges[edge].move)
-            head[bias] += change
-            _add_scaled(head[weights:], trunk[features:], change, search.channels)
+        node = nodes[child.parent]
+        first, end = node.first_edge, node.first_edge + node.edge_count
+        _step_head(
+            search,
+            edges[first:end],
+            space.labels[search.turn ^ above & 1],
+            space.heads[slot],
+            space.trunks.rows[space.path[above]],
+            space.chances[slot, first:end],
+            child.edge - first,
+            search.learning_rate * (1 - 2 * outcome) / search.policy_temperature,
+        )
         child, outcome = node, lambda_return(node.value, outcome, search.td_lambda)
+    search.updates += 1
 
 
 @kernel
-def _places(search: Record, space: Workspace, depth: int, move: int) -> tuple[int, int, int]:
-    """Where a move's weights, its square's features and its bias begin."""
-    label = space.labels[search.turn ^ depth & 1, move & (space.labels.shape[1] - 1)]
-    plane = np.uint32(label) // np.uint32(search.squares)
-    square = label - plane * search.squares
-    return (
-        plane * search.channels,
-        square * search.channels,
-        search.planes * search.channels + label,
-    )
+def _weigh(edges: np.ndarray, chances: np.ndarray) -> None:
+    """From how far each move's logit has shifted, to its chance."""
+    largest, total = np.float32(-np.inf), 0.0
+    for index in range(len(edges)):
+        largest = max(largest, chances[index])
+    for index in range(len(edges)):
+        chances[index] = np.exp(chances[index] - largest) * (edges[index].prior + LEAST_PRIOR)
+        total += chances[index]
+    scale = np.float32(1 / total)
+    for index in range(len(edges)):
+        chances[index] *= scale
 
 
 @reordering_kernel
-def _dot(weights: np.ndarray, features: np.ndarray, count: int) -> float:
-    total = np.float32(0)
-    for index in range(count):
-        total += weights[index] * features[index]
-    return float(total)
+def _shift_logits(
+    search: Record,
+    edges: np.ndarray,
+    labels: np.ndarray,
+    head: np.ndarray,
+    trunk: np.ndarray,
+    shifts: np.ndarray,
+) -> None:
+    channels, scale = np.uint64(search.channels), np.float32(1 / search.policy_temperature)
+    for index in range(len(edges)):
+        weights, features, bias = _places(search, labels, edges[index].move)
+        total = np.float32(0)
+        for channel in range(channels):
+            total += head[weights + channel] * as_float(trunk[features + channel])
+        shifts[index] = (total + head[bias]) * scale
 
 
 @reordering_kernel
-def _add_scaled(weights: np.ndarray, features: np.ndarray, scale: np.float32, count: int) -> None:
-    for index in range(count):
-        weights[index] += scale * features[index]
+def _step_head(
+    search: Record,
+    edges: np.ndarray,
+    labels: np.ndarray,
+    head: np.ndarray,
+    trunk: np.ndarray,
+    chances: np.ndarray,
+    chosen: int,
+    step: float,
+) -> None:
+    channels = np.uint64(search.channels)
+    for index in range(len(edges)):
+        weights, features, bias = _places(search, labels, edges[index].move)
+        change = np.float32(step * ((index == chosen) - chances[index]))
+        head[bias] += change
+        for channel in range(channels):
+            head[weights + channel] += change * as_float(trunk[features + channel])
+
+
+@kernel
+def _places(search: Record, labels: np.ndarray, move: int) -> tuple[np.uint64, ...]:
+    """Where a move's weights, its square's features and its bias are.
+
+    Unsigned, or numba checks every index for a negative one and the loops do not vectorise.
+    """
+    label = np.uint32(labels[move & (len(labels) - 1)])
+    plane, square = divmod(label, np.uint32(search.squares))
+    channels = np.uint64(search.channels)
+    return plane * channels, square * channels, np.uint64(search.planes) * channels + label

@@ -28,6 +28,7 @@ class Searcher:
         game: Game,
         make_evaluator: Callable[[NetworkFile, int, bool], Evaluator],
         make_model: Callable[[NetworkFile], Trainable],
+        precision: str,
         cache: Cache,
         lanes: int,
         lane_width: int,
@@ -37,7 +38,7 @@ class Searcher:
         self._lanes: list[dict[tuple[str, bool], Batch]] = [{} for _ in range(lanes)]
         self.slots = lanes * lane_width
         self.evaluations = 0
-        self._adapting = Adapting(game, self.slots, make_model)
+        self._adapting = Adapting(game, self.slots, make_model, precision)
         self._work: dict[int, tuple[Position, Thinker, Batch]] = {}
         self._requests = np.zeros(64 * lane_width, np.int64)
         self._forest = tree.Forest(
@@ -50,7 +51,7 @@ class Searcher:
 
     def ask(self, slot: int, question: Question) -> None:
         """Start a search. Its position must stay as it is until the result comes."""
-        position, thinker, ply, plies_left, seed, exhaustive, _ = question
+        position, thinker, ply, plies_left, seed, exhaustive, _, game_seed = question
         player, length = thinker.player, len(position.trail)
         self._reserve(thinker.simulations + 1, length)
         batch = self._batch(slot, player.network, thinker.adapts_head)
@@ -67,6 +68,7 @@ class Searcher:
             slot,
             thinker.record,
             seed,
+            seed if game_seed is None else game_seed,
             length,
             plies_left,
             thinker.root_temperature(ply),

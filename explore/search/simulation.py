@@ -43,6 +43,7 @@ def begin(
     slot: int,
     player: np.ndarray,
     seed: int,
+    game_seed: int,
     trail_length: int,
     plies_left: int,
     root_temperature: float,
@@ -52,7 +53,7 @@ def begin(
     searches[slot] = player[0]
     search = searches[slot]
     search.seed, search.trail_length, search.plies_left = seed, trail_length, plies_left
-    search.root_temperature = root_temperature
+    search.game_seed, search.root_temperature = game_seed, root_temperature
     search.skip_forced, search.stop_early = skip_forced, stop_early
 
 

@@ -68,3 +68,4 @@ class Question(NamedTuple):
     seed: int
     exhaustive: bool = False  # more than the move is wanted, so spend every simulation
     adaptation: Adaptation | None = None  # the search adds to it; without one, it starts afresh
+    game_seed: int | None = None  # for the moves that MCS and PGS sample; else `seed`

@@ -25,6 +25,7 @@ NODE = np.dtype(
         ("first_edge", np.int32),
         ("edge_count", np.int32),  # 0 until a simulation goes past this node
         ("noise_visits", np.int32),
+        ("adapted_at", np.int32),  # MCS and PGS: the update as of which its chances are known
         ("settled", np.bool_),  # `value` is final, and nothing lies beyond
     ],
     align=True,
@@ -32,7 +33,8 @@ NODE = np.dtype(
 EDGE = np.dtype([("move", np.int32), ("prior", np.float32), ("child", np.int32)], align=True)
 
 _COUNTS = (
-    "salt seed simulations considered_moves noise plies_left trail_length node_count edge_count "
+    "salt seed game_seed simulations considered_moves noise plies_left "
+    "trail_length node_count edge_count updates "
     "turn squares planes channels "  # of the root, and of the policy head
     "update_interval next_update opened"  # why pgs_unfrozen pauses
 )
@@ -96,6 +98,7 @@ def open_node(
 ) -> None:
     """Copy a node's moves out of the cache, with softmax(logits / temperature) as priors."""
     count, start = cache.entries[index].move_count, ring_start(cache, index)
+    node.adapted_at = -1
     node.first_edge, node.edge_count = search.edge_count, count
     search.edge_count += count
     largest = -np.inf

@@ -34,6 +34,7 @@ class UnfrozenSearch:
         else:
             self.learn(search, nodes, edges)
             self._set_priors(list(range(len(self._spans))), search, edges)
+            search["updates"] += 1
             search["next_update"] += search["update_interval"]
 
     def learn(self, search: Record, nodes: np.ndarray, edges: np.ndarray) -> None:

@@ -129,7 +129,13 @@ class Server:
         plies_left = max(1, draw_at + 1 - number) if draw_at else MAX_PLIES
 
         question = Question(position, Thinker(player), ply, plies_left, mix(seed, 0))
-        self._searcher().ask(0, question._replace(adaptation=self._adaptations[position.turn]))
+        self._searcher().ask(
+            0,
+            question._replace(
+                adaptation=self._adaptations[position.turn],
+                game_seed=derive_seed(self._seed, self._games),
+            ),
+        )
         while not (finished := self._searcher().step()):
             if watch.should_stop():
                 self._searcher().cut_short(0)
