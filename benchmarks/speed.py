@@ -2,7 +2,8 @@
 
 The speed ratio is moves a second × simulations ÷ the bare rate: the positions a second that
 onnxruntime gets from the network alone, in fp32, on one thread, at its best batch size.
-KEY=VALUE arguments go to every match, as in `all.network=model.onnx`.
+KEY=VALUE arguments go to every match, as in `all.network=model.onnx`; on a CPU the default is
+the reference network.
 """
 
 import argparse
@@ -106,7 +107,7 @@ def measure(label, *words):
 
 
 def on_cpu(words):
-    words = ["device=cpu", "games=256", *words]
+    words = ["device=cpu", "games=256", "all.network=reference", *words]
     with held_to(1):
         one = measure("256 games, 32 simulations", *words)
         measure("256 games, 32 simulations", *words, "precision=fp32")

@@ -56,7 +56,7 @@ def searcher(cache_bytes=32 << 20, lanes=1, width=16, device="cpu", precision="f
     def model(file):
         return Trainable(read_graph(file), torch.device(device))
 
-    return Searcher(SHOGI, evaluator, model, precision, make_cache(cache_bytes), lanes, width)
+    return Searcher(SHOGI, evaluator, model, precision, make_cache(cache_bytes), lanes, width, 2)
 
 
 def search(line, who, seed=0, plies_left=320, ply=0, exhaustive=True, using=None):

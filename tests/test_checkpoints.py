@@ -7,7 +7,7 @@ import cshogi
 import numpy as np
 import pytest
 import torch
-from helpers import NETWORK, SHOGI, network, random_line, write
+from helpers import SHOGI, network, random_line, write
 from plain_puct import features
 from test_networks import outputs
 from torch.nn import functional
@@ -129,7 +129,7 @@ def test_what_a_file_cannot_tell_is_asked_for():
     with pytest.raises(InputError, match="Set the player's `activation`"):
         network(NetworkFile.find("model.pth"))
     plan = plan_match("greedy", "greedy", ["a.network=model.pth", "all.activation=swish"])
-    assert (plan.a.network.activation, plan.b.network) == ("swish", NETWORK)
+    assert (plan.a.network.activation, plan.b.network) == ("swish", NetworkFile.find("default"))
     with pytest.raises(InputError, match="records its own"):
         plan_match(write("a.yaml", "activation: relu"), "greedy", [])
 

@@ -13,6 +13,7 @@ from helpers import EXPLORE, NETWORK, QUICK, SHOGI, explore, mlflow_client, reco
 
 from explore import api
 from explore.games.protocol import Line
+from explore.networks.files import NetworkFile
 from explore.rating import sprt
 
 SIDES = {0: "black", 1: "white", None: "draw"}
@@ -57,7 +58,7 @@ def test_a_match_from_the_command_line_to_mlflow(monkeypatch):
     assert (run.info.status, run.info.run_name) == ("FINISHED", "z vs a")
     assert run.data.metrics["elo"] == result["elo"]
     assert run.data.params["a.search.simulations"] == "16"
-    assert run.data.params["b.network_sha256"] == NETWORK.sha256
+    assert run.data.params["b.network_sha256"] == NetworkFile.find("default").sha256
     assert run.data.params["code.version"]
     assert {"games.jsonl", "report.html"} <= {
         file.path for file in client.list_artifacts(run.info.run_id)

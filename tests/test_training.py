@@ -17,7 +17,7 @@ from explore.config.locations import descriptions
 from explore.config.recipes import RECIPES, plan_recipe
 from explore.errors import InputError
 from explore.games.hex import Hex
-from explore.networks.files import NetworkFile
+from explore.networks.files import BUNDLED, NetworkFile
 from explore.networks.loading import load_network, read_graph
 from explore.networks.native import write_native
 from explore.networks.resnet import new_resnet
@@ -190,3 +190,17 @@ def test_every_shipped_recipe_is_valid():
     write("teacher.hcpe3", "")
     for name, description in descriptions(RECIPES).items():
         assert description and plan_recipe(name, ["data=teacher.hcpe3"]).name == name
+
+
+def test_the_bundled_networks_are_small_and_the_default_beats_the_reference():
+    assert max(path.stat().st_size for path in BUNDLED.values()) < 2_000_000
+    result = api.match("greedy", "greedy", "b.network=reference", games=40)
+    assert result["elo_low"] > 100
+
+
+def test_a_recipes_useless_key_is_refused_unless_the_command_line_made_it_so():
+    write("r.yaml", "expert: {search: {algorithm: gumbel, c_scale: 0.5}}")
+    assert plan_recipe("r.yaml", ["expert.search.algorithm=pgs"]).expert.search.algorithm == "pgs"
+    write("r.yaml", "expert: {search: {c_scale: 0.5}}")
+    with pytest.raises(InputError, match=r"r.yaml:1: expert.search.c_scale: it would have no"):
+        plan_recipe("r.yaml", ["all.search.simulations=8"])

@@ -61,20 +61,28 @@ class Keys:
 
     def forbid(self, prefixes: tuple[str, ...], because: str, switch: str) -> None:
         """Refuse the keys that start so. A `switch` on the command line excuses the file's."""
-        overruled = switch in self.entries and self.entries[switch].origin == COMMAND_LINE
         for entry in [*self.entries.values(), *itertools.chain(*self.prefixed.values())]:
             if (entry.written or entry.key).startswith(prefixes) and (
-                entry.origin == COMMAND_LINE or not overruled
+                entry.origin == COMMAND_LINE or not self._typed(switch)
             ):
                 raise entry.error(f"it would have no effect, because {because}.")
 
     def require_effect(self, role: str, players: Sequence[Player]) -> None:
-        """Of a role's keys. The command line may turn off what the file's keys were for."""
-        typed = [
-            e for e in [*self.prefixed["all"], *self.prefixed[role]] if e.origin == COMMAND_LINE
+        """Of a role's keys, but for those in the file that the command line may have turned off."""
+        entries = [*self.prefixed["all"], *self.prefixed[role]]
+        typed = {entry.key for entry in entries if entry.origin == COMMAND_LINE}
+        changed = {key.partition(".")[0] for key in typed} - {"search"}
+        replaced = self._typed(role) or not typed.isdisjoint(("search", "search.algorithm"))
+        checked = [
+            entry
+            for entry in self.prefixed[role]
+            if entry.origin == COMMAND_LINE
+            or not (replaced or entry.key.partition(".")[0] in changed)
         ]
-        own = self.prefixed[role]
-        require_effect([entry for entry in own if entry in typed or not typed], players)
+        require_effect(checked, players)
+
+    def _typed(self, key: str) -> bool:
+        return key in self.entries and self.entries[key].origin == COMMAND_LINE
 
     def require_even(self, *keys: str) -> None:
         for key in keys:

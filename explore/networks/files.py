@@ -9,7 +9,7 @@ from explore.storage import digest_of
 _FOLDER = Path(__file__).with_name("bundled")
 # By game and name.
 BUNDLED = {
-    ("shogi", "default"): _FOLDER / "reference-3x32.onnx",
+    ("shogi", "default"): _FOLDER / "shogi.safetensors",
     ("shogi", "reference"): _FOLDER / "reference-3x32.onnx",
     ("hex", "default"): _FOLDER / "hex.safetensors",
 }

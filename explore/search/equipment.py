@@ -14,13 +14,14 @@ from explore.networks.loading import load_network, read_graph
 from explore.networks.network import Network
 from explore.networks.trainable import Trainable
 from explore.search.player import Player
-from explore.search.searcher import NETWORKS_KEPT, Searcher
+from explore.search.searcher import Searcher
 from explore.search.settings import SearchSettings
 from explore.search.thinker import Question, Thinker
 
 CPU_LANES, CPU_LANE_WIDTH = 1, 128
 GPU_LANES, GPU_LANE_WIDTH = 2, 256
 MAX_TREE_NODES = 1 << 19  # in all of a searcher's trees; a node with its moves takes about 1 kB
+LATER_NETWORKS = 12  # kept beside the players' own: a wave of students, and their opponent
 MAX_COPIES_BYTES = 1 << 30  # of the networks that pgs_unfrozen adapts
 
 
@@ -35,10 +36,9 @@ def make_searcher(
 
     `lanes` is how many there are, and how many searches each has: by default, as many as fit.
     """
-    load = functools.lru_cache(NETWORKS_KEPT)(
-        lambda file: load_network(file, game, device, precision)
-    )
-    graph = functools.lru_cache(NETWORKS_KEPT)(read_graph)
+    kept = len({player.network for player in players}) + LATER_NETWORKS
+    load = functools.lru_cache(kept)(lambda file: load_network(file, game, device, precision))
+    graph = functools.lru_cache(kept)(read_graph)
     if not lanes:
         count, width = (
             (CPU_LANES, CPU_LANE_WIDTH) if device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
@@ -54,6 +54,7 @@ def make_searcher(
         precision,
         make_cache(),
         *lanes,
+        kept,
     )
     for file, algorithm in dict.fromkeys((p.network, p.search.algorithm) for p in players):
         if algorithm == "pgs" and not load(file).trunk:

@@ -17,8 +17,6 @@ from explore.search.settings import SAMPLED_SEARCHES
 from explore.search.temperature import SearchResult, temperature_at
 from explore.search.thinker import Question, Thinker
 
-NETWORKS_KEPT = 12  # past this many, idle ones are let go: training never stops making more
-
 
 class Searcher:
     """Slots form lanes that take turns, so that one lane's batch runs while another searches."""
@@ -32,7 +30,10 @@ class Searcher:
         cache: Cache,
         lanes: int,
         lane_width: int,
+        networks_kept: int,
     ) -> None:
+        """Past `networks_kept`, idle networks are let go: training never stops making more."""
+        self._networks_kept = networks_kept
         self._game, self._make_evaluator, self._cache = game, make_evaluator, cache
         self._lane, self._lane_width = 0, lane_width
         self._lanes: list[dict[tuple[str, bool], Batch]] = [{} for _ in range(lanes)]
@@ -151,7 +152,7 @@ class Searcher:
     def _batch(self, slot: int, network: NetworkFile, with_trunk: bool) -> Batch:
         batches = self._lanes[slot // self._lane_width]
         if (network.key, with_trunk) not in batches:
-            if len(batches) >= NETWORKS_KEPT:
+            if len(batches) >= self._networks_kept:
                 in_use = [batch for _, _, batch in self._work.values()]
                 for key in [key for key, batch in batches.items() if batch not in in_use]:
                     del batches[key]
