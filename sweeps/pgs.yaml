@@ -2,7 +2,7 @@ description: Policy Gradient Search's learning rate and λ, against the same sea
 baseline: pgs
 baseline.search.learning_rate: 0
 goal: strength
-trials: 24
+trials: 16
 games: 64
 confirm_games: 512
 probes: 64

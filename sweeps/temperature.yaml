@@ -1,9 +1,9 @@
 description: Move temperature, how long it lasts, and the value cutoff
 baseline: alphazero
 goal: tradeoff
-trials: 40
+trials: 32
 games: 64
-confirm_games: 1024
+confirm_games: 512
 params:
   temperature.start: tag(log, interval(0.2, 10.0))
   temperature.plies: range(2, 42, 2)

@@ -39,16 +39,14 @@ def match(result: Result) -> str:
 
 def sweep(result: Result) -> str:
     player = ("Player", _short(result["recommended"]["file"]))
+    model = aligned(sentences.parameter_rows(result)), "", sentences.sweep_outlook(result), ""
     return "\n".join(
         [
             "",
             sentences.sweep_verdict(result),
             sentences.sweep_conditions(result),
             "",
-            aligned(sentences.parameter_rows(result)),
-            "",
-            sentences.sweep_outlook(result),
-            "",
+            *(model if result["effects"] else ()),
             _where(result, player),
         ]
     )

@@ -99,6 +99,8 @@ def plan_recipe(name: str, words: Sequence[str]) -> RecipePlan:
     if "opponent" in keys.entries or keys.prefixed["opponent"]:
         opponent = keys.source("opponent", "greedy", path).player
         keys.require_effect("opponent", [opponent])
+        if "opponent" not in keys.entries and opponent.name == "greedy":
+            opponent = replace(opponent, name=f"greedy with {Path(opponent.network.name).name}")
     for role, player in (("expert", expert), ("student", lesson.student)):
         if player.network.name != "default" and player.network != lesson.start:
             raise InputError(

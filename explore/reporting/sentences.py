@@ -14,6 +14,10 @@ def signed(elo: float) -> str:
     return f"{round(elo):+d}" if round(elo) else "0"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def elo_with_interval(rating: Result) -> str:
     low, high = rating["elo_low"], rating["elo_high"]
     if low is None and high is None:
@@ -146,7 +150,7 @@ def _bounds(rating: Result) -> str:
 def selfplay_summary(result: Result) -> list[str]:
     results = result["results"]
     lines = [
-        f"{result['games']:,} games of {result['player']} gave {result['positions']:,} positions, "
+        f"{counted(result['games'], 'game')} of {result['player']} gave {result['positions']:,} positions, "
         f"{result['unique_positions']:.1%} of them unique.",
         f"Black won {results['black']}, White won {results['white']}, "
         f"and {results['draw']} were drawn.",
@@ -169,7 +173,7 @@ def training_details(result: Result) -> str:
     played = sum(row["selfplay"]["games"] for row in rows if "selfplay" in row)
     source = f", with {played:,} games of self-play" if played else ""
     return (
-        f"It trained on {trained:,} positions in {len(rows)} iterations{source}. "
+        f"It trained on {trained:,} positions in {counted(len(rows), 'iteration')}{source}. "
         f"The Elo comes from {result['final']['games']} fresh games."
     )
 
@@ -245,7 +249,7 @@ def sweep_conditions(result: Result) -> str:
     return (
         f"This holds for {result['conditions']}. The Elo comes from "
         f"{result['recommended']['games']} fresh games{students}, "
-        f"played after {len(result['trials'])} trials."
+        f"played after {counted(len(result['trials']), 'trial')}."
     )
 
 
