@@ -13,6 +13,7 @@ from explore.cli import output, progress
 # The paper's c_puct of 5 is for values from −1 to 1, and it has no mate search.
 PAPER = ("game=hex", "all.search.c_init=2.5", "all.search.c_base=1e9", "all.search.mate_depth=0")
 RATES = "params.search.learning_rate=tag(log, interval({}, {}))"
+BARELY_ANY_VARIETY = ("probes=16", "variety_plies=2")  # every sweep measures it, and it is dear
 TUNING = {
     "pgs": (RATES.format(0.001, 1.0), "trials=16", "games=64", "confirm_games=256"),
     "pgs_unfrozen": (RATES.format(1e-5, 0.01), "trials=8", "games=24", "confirm_games=2"),
@@ -21,7 +22,7 @@ TUNING = {
 
 def tuned_rate(name, words, observer):
     result = api.sweep(
-        *("pgs", *PAPER, *TUNING[name], "all.search.simulations=200", "probes=16", *words),
+        *("pgs", *PAPER, *TUNING[name], "all.search.simulations=200", *BARELY_ANY_VARIETY, *words),
         # The baseline is MCS, which is PGS at a rate of 0 without its cost.
         *("baseline=mcs", f"params.search.algorithm={name}", "params.search.td_lambda=null"),
         observer=observer,

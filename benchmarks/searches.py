@@ -6,6 +6,7 @@ Each search plays itself from a cold cache, and spends every simulation on every
 import argparse
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from speed import held_to, play
 
@@ -13,6 +14,7 @@ from explore.games.shogi import Shogi
 from explore.networks.native import write_native
 from explore.networks.resnet import new_resnet
 
+ROUNDS = 3
 # Nobody resigns at 0, but it keeps PUCT from stopping early.
 EVERY_SIMULATION = ("device=cpu", "workers=1", "resign.threshold=0")
 # Without these, PUCT would play each pair's game twice, the second time from its cache.
@@ -20,18 +22,19 @@ EXPLORING = ("all.noise=alphazero", "all.temperature=alphazero")
 
 
 def speed(words):
-    for game, plies in (("shogi", 32), ("hex", 81)):
+    for game, plies in (("shogi", 12), ("hex", 81)):
         settings = f"game={game}", "games=64", f"max_plies={plies}", "all.search.simulations=200"
-        runs = {
-            name: play(*EVERY_SIMULATION, *EXPLORING, *settings, *words, players=(name, name))
-            for name in ("puct", "mcs", "pgs")
-        }
-        rates = {name: run["simulations"] for name, run in runs.items()}
-        for name, run in runs.items():
+        runs = {"puct": [], "mcs": [], "pgs": []}
+        for _ in range(ROUNDS):  # in turns, since a shared machine's speed drifts
+            for name, own in runs.items():
+                every = (*EVERY_SIMULATION, *EXPLORING, *settings, *words)
+                own.append(play(*every, players=(name, name)))
+        rates = {name: median(run["simulations"] for run in own) for name, own in runs.items()}
+        for name, (run, *_) in runs.items():
             cost = run["evaluations"] / run["simulations"]
             print(f"{game}, {name}: {rates[name]:.0f} simulations/s, {cost:.2f} evaluations each")
         shares = (f"{rates['pgs'] / rates[name]:.0%} of {name}" for name in ("mcs", "puct"))
-        print(f"{game}:", "pgs runs at", " and ".join(shares), flush=True)
+        print(f"{game}: pgs runs at", " and ".join(shares), flush=True)
 
 
 def memory():

@@ -113,6 +113,12 @@ def on_cpu(words):
         measure("256 games, 32 simulations", *words, "precision=fp32")
         measure("256 games, 8 simulations", *words, "all.search.simulations=8")
         measure("32 games, 400 simulations", *words, "games=32", "all.search.simulations=400")
+        for simulations in (32, 16):
+            run = play(*words, "all.network=default", f"all.search.simulations={simulations}")
+            print(
+                f"The default network at {simulations} simulations: {run['moves']:.0f} moves/s, "
+                f"{run['evaluations'] / run['simulations']:.2f} evaluations a simulation"
+            )
     with held_to(2):
         two = measure("256 games, 32 simulations, 2 workers", *words)
         print(f"Two workers against one: {two / one:.2f}×")

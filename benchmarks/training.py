@@ -7,12 +7,12 @@ with no reading, loss or optimizer. Give it an hcpe or hcpe3 file of 300,000 pos
 import argparse
 import contextlib
 import multiprocessing
-import resource
 import shutil
 import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import torch
 
 from explore import api
@@ -72,10 +72,12 @@ def peak_memory(path):
     data = Dataset([], tested=[DataFile(path, GAME)])
     trainer, shuffle = trainer_for(1, 8, data, 1), TrainSettings().shuffle
     chunks = data.stretch(0, 1.98 * shuffle / data.positions, 0)
+    process, most = psutil.Process(), 0
     for number, batch in enumerate(data.batches(chunks, shuffle, trainer.read, 0, False)):
         if number % 100 == 0:
             trainer.step(batch, 0)
-    return data.positions, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+            most = max(most, process.memory_info().rss)
+    return data.positions, most / 1e9
 
 
 def memory(path):

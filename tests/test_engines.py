@@ -199,13 +199,13 @@ def test_swept_options_reach_the_engine_and_the_recommended_file():
 
 
 @installed("fairy-stockfish")
-def test_fairy_stockfish_beats_the_bundled_network():
+def test_fairy_stockfish_beats_the_reference_network():
     write(
         "fairy.yaml",
         "search: {algorithm: usi}\n"
         "engine: {command: [fairy-stockfish], options: {Hash: 16}, nodes: 2000}",
     )
-    result = api.match("fairy.yaml", "greedy", games=8)
+    result = api.match("fairy.yaml", "greedy", "b.network=reference", games=8)
     assert result["by_reason"].keys() == {"checkmate"}
     assert result["wins"] >= 6
 

@@ -13,7 +13,7 @@ def result(visits, values=None, priors=None):
     priors, values = (even if given is None else np.array(given) for given in (priors, values))
     top = int(np.argmax(visits if any(visits) else priors))
     return SearchResult(
-        np.arange(len(visits)), priors, np.array(visits, float), values, 0 * even, top, 0.5
+        np.arange(len(visits)), priors, np.array(visits, float), values, 0 * even, even, top, 0.5
     )
 
 

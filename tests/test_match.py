@@ -9,7 +9,7 @@ import psutil
 import pytest
 import torch
 from architectures import export
-from helpers import EXPLORE, NETWORK, QUICK, SHOGI, explore, mlflow_client, records, write
+from helpers import EXPLORE, QUICK, SHOGI, explore, mlflow_client, records, write
 
 from explore import api
 from explore.games.protocol import Line
@@ -134,7 +134,7 @@ def test_two_networks_meet_and_a_changed_file_is_a_new_run():
     export("model.onnx", "swish", scalars=119)
     first = api.match(*words)
     assert first["wins"] >= 16
-    shutil.copy(NETWORK.path, "model.onnx")
+    shutil.copy(NetworkFile.find("default").path, "model.onnx")
     second = api.match(*words)
     assert (second["pentanomial"], second["differences"]) == ([0, 0, 10, 0, 0], {})
     assert second["run_id"] != first["run_id"]

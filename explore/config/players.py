@@ -16,7 +16,7 @@ from explore.errors import InputError, suggestion
 from explore.fields import Rule
 from explore.networks.files import BUNDLED_NAMES, NetworkFile
 from explore.search.player import Player
-from explore.search.settings import EngineSettings
+from explore.search.settings import UNFROZEN_RATE, EngineSettings
 
 SETTING_KEYS = schema.keys_of(Player)  # those that a sweep can vary, with an engine's options
 OPTION_KEY = schema.Key(object, False, None, Rule("One of the engine's USI options"))
@@ -92,6 +92,8 @@ class PlayerSource:
             values.setdefault("noise.kind", "dirichlet")
         if "engine.command" in values:
             values.setdefault("search.algorithm", "usi")
+        if values.get("search.algorithm") == "pgs_unfrozen":
+            values.setdefault("search.learning_rate", UNFROZEN_RATE)
         engine = schema.build(EngineSettings, values, "engine.", options=engines.options_in(values))
         player = schema.build(Player, values, engine=engine)
         # Keys for all players reach engines and networks alike, and must not split their runs.

@@ -61,8 +61,9 @@ def store_trunks(trunks: Trunks, keys: np.ndarray, outputs: np.ndarray) -> None:
             row = bucket + int(trunks.last_used[bucket : bucket + WAYS].argmin())
             trunks.keys[row] = key
             _touch(trunks, row)
-            for column in range(outputs.shape[1]):
-                trunks.rows[row, column] = outputs[index, column]
+            source, target = outputs[index], trunks.rows[row]
+            for column in range(len(source)):  # which vectorises, unlike a slice's copy
+                target[column] = source[column]
 
 
 @kernel

@@ -150,8 +150,8 @@ def _bounds(rating: Result) -> str:
 def selfplay_summary(result: Result) -> list[str]:
     results = result["results"]
     lines = [
-        f"{counted(result['games'], 'game')} of {result['player']} gave {result['positions']:,} positions, "
-        f"{result['unique_positions']:.1%} of them unique.",
+        f"{counted(result['games'], 'game')} of {result['player']} gave "
+        f"{result['positions']:,} positions, {result['unique_positions']:.1%} of them unique.",
         f"Black won {results['black']}, White won {results['white']}, "
         f"and {results['draw']} were drawn.",
     ]

@@ -11,6 +11,7 @@ MAX_PLIES = 10_000
 MAX_SIMULATIONS = 100_000
 DAY_MS = 86_400_000
 SAMPLED_SEARCHES = ("mcs", "pgs", "pgs_unfrozen")  # below the root, they sample their moves
+UNFROZEN_RATE = 3e-5  # a whole network needs far smaller steps than its head
 ENGINE_LIMITS = ("nodes", "depth", "byoyomi", "time", "increment")
 
 
@@ -43,7 +44,9 @@ class SearchSettings:
     )
     fpu_reduction_root: float = setting(0.0, "The same at the root", 0, 20, hint=HUNDREDTHS)
     td_lambda: float = setting(1.0, "λ of the return that a simulation backs up", 0, 1)
-    learning_rate: float = setting(0.003, "The step of PGS's REINFORCE update", 0, 1000)
+    learning_rate: float = setting(
+        0.003, f"The step of PGS's update; {UNFROZEN_RATE:.5f} for `pgs_unfrozen`", 0, 1000
+    )
     update_interval: int = setting(
         32, "Simulations that `pgs_unfrozen` sums into one update", 1, MAX_SIMULATIONS
     )
