@@ -6,6 +6,9 @@ from typing import Any
 
 from explore.arena.arena import Arena, Pairing
 from explore.arena.journal import Journal
+from explore.arena.observer import Observer
+from explore.arena.openings import OpeningList
+from explore.arena.settings import SelfPlaySettings
 from explore.config.players import effective_settings
 from explore.reporting.store import import_mlflow
 from explore.reporting.tracker import Tracker
@@ -53,6 +56,17 @@ def warn_of_copies(arena: Arena, pairings: Sequence[Pairing], pairs: int) -> Non
         arena.observer.say(
             f"Both players are deterministic, so only {count} of the {pairs} pairs can be "
             "distinct: the rest repeat them and add no evidence. Use openings=sampled."
+        )
+
+
+def warn_of_self_play_copies(
+    observer: Observer, player: Player, settings: SelfPlaySettings, openings: OpeningList | None
+) -> None:
+    repeats = Pairing("", player, player, self_play=settings).deterministic
+    if repeats and openings and len(openings.lines) < settings.games:
+        observer.say(
+            f"{player.name} is deterministic, so only {len(openings.lines)} of its "
+            f"{settings.games} games can differ. Use sampled openings, noise or a temperature."
         )
 
 

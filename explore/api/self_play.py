@@ -38,15 +38,7 @@ def selfplay(
     arena = Arena(plan.run, [plan.player], plan.openings, plan.selfplay.games, observer)
     with contextlib.closing(arena):
         common.prepare(arena, dry_run)
-        if (
-            plan.openings
-            and pairing.deterministic
-            and len(plan.openings.lines) < plan.selfplay.games
-        ):
-            observer.say(
-                f"{plan.player.name} is deterministic, so only {len(plan.openings.lines)} of the "
-                "games can differ. Use openings=sampled, noise or a temperature."
-            )
+        common.warn_of_self_play_copies(observer, plan.player, plan.selfplay, plan.openings)
         if dry_run:
             return plan.settings()
 

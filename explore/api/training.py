@@ -47,6 +47,8 @@ def train(
         start = starting_graph(arena.game, lesson.start, lesson.settings().model, seed)
         observer.stage("Reading the data")
         data = checked_files(plan.data, arena.game, observer.say)
+        selfplay = lesson.settings().selfplay
+        common.warn_of_self_play_copies(observer, plan.expert, selfplay, lesson.openings)
         if dry_run:
             return plan.settings()
 

@@ -1,8 +1,9 @@
 """The commands. Everything heavy is imported inside them, so that `--help` is instant."""
 
+import functools
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,6 +22,31 @@ from explore.cli.common import (
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 app.add_typer(export.app, name="export")
+
+
+def _play(
+    command: str, arguments: list[Any], as_json: bool, dry_run: bool, fresh: bool, **options: Any
+) -> None:
+    """`command` names a function of the API, and the one that puts its result in words."""
+    with exit_codes():
+        from explore import api
+        from explore.cli import output, progress
+
+        with progress.shown() as observer:
+            result = getattr(api, command)(
+                *arguments, fresh=fresh, dry_run=dry_run, observer=observer, **options
+            )
+        output.show(result, as_json, output.settings if dry_run else getattr(output, command))
+
+
+def _list(folder: str, heading: str, command: str, as_json: bool) -> None:
+    with exit_codes():
+        from explore.cli import output
+        from explore.config.locations import descriptions
+
+        output.show(
+            descriptions(folder), as_json, functools.partial(output.listed, heading, command)
+        )
 
 
 def _print_version(asked: bool) -> None:
@@ -51,15 +77,7 @@ def match(
     fresh: Fresh = False,
 ) -> None:
     """Measure how much stronger player A is than player B."""
-    with exit_codes():
-        from explore import api
-        from explore.cli import output, progress
-
-        with progress.shown() as observer:
-            result = api.match(
-                a, b, *overrides or (), fresh=fresh, dry_run=dry_run, observer=observer
-            )
-        output.show(result, as_json, output.settings if dry_run else output.match)
+    _play("match", [a, b, *(overrides or ())], as_json, dry_run, fresh)
 
 
 @app.command()
@@ -73,19 +91,10 @@ def sweep(
     fresh: Fresh = False,
 ) -> None:
     """Search for better settings than a baseline's, and confirm the best on fresh games."""
-    with exit_codes():
-        from explore import api
-        from explore.cli import output, progress
-        from explore.config.locations import descriptions
-
-        if name is None:
-            output.show(descriptions("sweeps"), as_json, output.sweep_list)
-            return
-        with progress.shown() as observer:
-            result = api.sweep(
-                name, *overrides or (), fresh=fresh, dry_run=dry_run, observer=observer
-            )
-        output.show(result, as_json, output.settings if dry_run else output.sweep)
+    if name is None:
+        _list("sweeps", "Sweep", "sweep", as_json)
+    else:
+        _play("sweep", [name, *(overrides or ())], as_json, dry_run, fresh)
 
 
 @app.command()
@@ -99,17 +108,9 @@ def tournament(
     fresh: Fresh = False,
 ) -> None:
     """Rate several players against each other."""
-    with exit_codes():
-        from explore import api
-        from explore.cli import output, progress
-
-        players = [word for word in words if "=" not in word or os.path.isfile(word)]  # noqa: PTH113
-        overrides = [word for word in words if word not in players]
-        with progress.shown() as observer:
-            result = api.tournament(
-                players, *overrides, fresh=fresh, dry_run=dry_run, observer=observer
-            )
-        output.show(result, as_json, output.settings if dry_run else output.tournament)
+    players = [word for word in words if "=" not in word or os.path.isfile(word)]  # noqa: PTH113
+    overrides = [word for word in words if word not in players]
+    _play("tournament", [players, *overrides], as_json, dry_run, fresh)
 
 
 @app.command()
@@ -122,15 +123,7 @@ def selfplay(
     fresh: Fresh = False,
 ) -> None:
     """Write a player's games against itself as training data."""
-    with exit_codes():
-        from explore import api
-        from explore.cli import output, progress
-
-        with progress.shown() as observer:
-            result = api.selfplay(
-                player, *overrides or (), out=out, fresh=fresh, dry_run=dry_run, observer=observer
-            )
-        output.show(result, as_json, output.settings if dry_run else output.selfplay)
+    _play("selfplay", [player, *(overrides or ())], as_json, dry_run, fresh, out=out)
 
 
 @app.command()
@@ -144,20 +137,10 @@ def train(
     fresh: Fresh = False,
 ) -> None:
     """Train a network from data files, or by Expert Iteration."""
-    with exit_codes():
-        from explore import api
-        from explore.cli import output, progress
-        from explore.config.locations import descriptions
-        from explore.config.recipes import RECIPES
-
-        if recipe is None:
-            output.show(descriptions(RECIPES), as_json, output.recipe_list)
-            return
-        with progress.shown() as observer:
-            result = api.train(
-                recipe, *overrides or (), fresh=fresh, dry_run=dry_run, observer=observer
-            )
-        output.show(result, as_json, output.settings if dry_run else output.train)
+    if recipe is None:
+        _list("conf/train", "Recipe", "train", as_json)
+    else:
+        _play("train", [recipe, *(overrides or ())], as_json, dry_run, fresh)
 
 
 @app.command()

@@ -27,8 +27,9 @@ def settings(result: Result) -> str:
     return yaml.safe_dump(dict(result), sort_keys=False, allow_unicode=True).rstrip()
 
 
-def sweep_list(sweeps: Result) -> str:
-    return aligned([("Sweep", "Varies"), *sweeps.items()]) + "\n\nRun one with: explore sweep NAME"
+def listed(heading: str, command: str, descriptions: Result) -> str:
+    table = aligned([(heading, "About"), *descriptions.items()])
+    return f"{table}\n\nRun one with: explore {command} NAME"
 
 
 def match(result: Result) -> str:
@@ -60,10 +61,6 @@ def tournament(result: Result) -> str:
 def selfplay(result: Result) -> str:
     data = ("Data", _short(result["out"]))
     return "\n".join(["", *sentences.selfplay_summary(result), "", _where(result, data)])
-
-
-def recipe_list(recipes: Result) -> str:
-    return aligned([("Recipe", "Does"), *recipes.items()]) + "\n\nRun one with: explore train NAME"
 
 
 def train(result: Result) -> str:
