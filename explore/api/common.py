@@ -88,11 +88,8 @@ def run_params(arena: Arena, settings: Result, **players: Player) -> Result:
         "workers": pool.workers,
     }
     for side, player in players.items():
-        params[side] = effective_settings(player) | (
-            {"engine_sha256": player.engine.sha256}
-            if player.is_engine
-            else {"network_sha256": player.network.sha256}
-        )
+        kind = "engine" if player.is_engine else "weights" if player.weights else "network"
+        params[side] = effective_settings(player) | {f"{kind}_sha256": getattr(player, kind).sha256}
     return params
 
 

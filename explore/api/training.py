@@ -1,9 +1,9 @@
 """`explore train`, and `explore export onnx`."""
 
 import contextlib
+import functools
 import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,12 @@ from explore.arena.observer import Observer
 from explore.config.recipes import RecipePlan, plan_recipe
 from explore.config.single import plan_player
 from explore.errors import InputError
-from explore.networks.files import NetworkFile
+from explore.learning.iteration import Iterations, Learner
+from explore.learning.leaf_learner import LeafLearner
 from explore.reporting import files, sentences
 from explore.reporting.tracker import Tracker
 from explore.seeds import derive_seed
-from explore.storage import digest_of, replacing
+from explore.storage import digest_of
 
 ELO = ("elo", "elo_low", "elo_high")
 
@@ -38,15 +39,7 @@ def train(
     most_games = max(lesson.settings().selfplay.games, plan.recipe.rating.final_games)
     arena = Arena(plan.run, plan.players(), plan.openings, most_games // 2, observer)
     with contextlib.closing(arena):
-        from explore.learning.iteration import Iterations  # torch loads while the workers start
-        from explore.learning.samples import checked_files
-        from explore.learning.weights import starting_graph
-
-        common.prepare(arena, dry_run)
-        seed = derive_seed(plan.run.seed, "start")
-        start = starting_graph(arena.game, lesson.start, lesson.settings().model, seed)
-        observer.stage("Reading the data")
-        data = checked_files(plan.data, arena.game, observer.say)
+        make_learner = _prepare(plan, arena, dry_run)
         selfplay = lesson.settings().selfplay
         common.warn_of_self_play_copies(observer, plan.expert, selfplay, lesson.openings)
         if dry_run:
@@ -64,12 +57,13 @@ def train(
                 if unpublished:
                     tracker.publish_step(row["iteration"], _curves(row))
 
-            iterations = Iterations(plan, arena, start, data)
-            found = iterations.run(count, on_iteration)
+            learner = make_learner()
+            found = Iterations(plan, arena, learner).run(count, on_iteration)
             journal.note("finished", count)
             observer.stage("Writing the report")
-            result = _result(plan, found, journal.folder) | common.run_facts(journal, tracker)
-            written = _write_files(arena, result, params, iterations.network_path(count))
+            exported = learner.export(count)
+            result = _result(plan, found, exported) | common.run_facts(journal, tracker)
+            written = [*exported.values(), *_write_files(arena, result, params)]
             if unpublished:
                 tracker.publish(common.metrics_of(result), written)
         return result
@@ -91,6 +85,24 @@ def export_onnx(name: str, out: Path, overrides: Sequence[str]) -> Path:
     return write_onnx(read_graph(network), policy_size, out)
 
 
+def _prepare(plan: RecipePlan, arena: Arena, dry_run: bool) -> Callable[[], Learner]:
+    """Checks the learner's input. It can be made once the journal is open."""
+    lesson = plan.lesson
+    if lesson.start_weights:
+        common.prepare(arena, dry_run)
+        return functools.partial(LeafLearner, plan, arena)
+    from explore.learning.network_learner import NetworkLearner  # torch loads as the workers start
+    from explore.learning.samples import checked_files
+    from explore.learning.weights import starting_graph
+
+    common.prepare(arena, dry_run)
+    seed = derive_seed(plan.run.seed, "start")
+    start = starting_graph(arena.game, lesson.start, lesson.settings().model, seed)
+    arena.observer.stage("Reading the data")
+    data = checked_files(plan.data, arena.game, arena.observer.say)
+    return functools.partial(NetworkLearner, plan, arena, start, data)
+
+
 def _subject(plan: RecipePlan) -> Result:
     subject = asdict(plan.recipe) | {
         "name": plan.name,
@@ -106,31 +118,26 @@ def _subject(plan: RecipePlan) -> Result:
 
 
 def _curves(row: Result) -> Result:
-    curves = {"iteration": row["iteration"], "training": row["training"]}
+    curves = {key: row.get(key) for key in ("iteration", "training", "pieces")}
     curves["unique_positions"] = row.get("selfplay", {}).get("unique_positions")
     return curves | {"curve": {key: row.get(key) for key in ELO}}
 
 
-def _result(plan: RecipePlan, found: Result, folder: Path) -> Result:
+def _result(plan: RecipePlan, found: Result, exported: Mapping[str, Path]) -> Result:
     return {
         "recipe": plan.name,
+        "learner": plan.lesson.settings().learner,
         "opponent": plan.opponent.name if plan.opponent else "its start",
         **{key: found["final"][key] for key in (*ELO, "verdict")},
         **found,
-        "network": str(folder / "network.safetensors"),
-        "onnx": str(folder / "network.onnx"),
+        **{key: str(path) for key, path in exported.items()},
     }
 
 
-def _write_files(arena: Arena, result: Result, params: Result, last: Path) -> Sequence[Path]:
-    from explore.networks.loading import read_graph
-    from explore.networks.onnx_writer import write_onnx
+def _write_files(arena: Arena, result: Result, params: Result) -> Sequence[Path]:
     from explore.reporting import pages  # matplotlib is slow to import
 
-    journal, final, shape = arena.journal, result["final"], arena.game.shape
-    with replacing(Path(result["network"])) as unfinished:
-        shutil.copyfile(last, unfinished)
-    graph = read_graph(NetworkFile.find(str(last)))
+    journal, final = arena.journal, result["final"]
 
     def records() -> Iterator[Result]:
         for match in [*(row["rating"] for row in result["iterations"] if "rating" in row), final]:
@@ -139,8 +146,6 @@ def _write_files(arena: Arena, result: Result, params: Result, last: Path) -> Se
 
     page = pages.training_page(result, journal.games(final["match"], final["games"] // 2))
     return [
-        Path(result["network"]),
-        write_onnx(graph, shape.policy_planes * shape.side**2, Path(result["onnx"])),
         files.write_text(Path(result["report"]), [page]),
         *files.write_games(journal.folder, arena.game, records),
         files.write_json(journal.folder / "settings.json", params),

@@ -7,17 +7,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from explore.arena.jobs import GameJob
+from explore.arena.jobs import GameJob, PlayedGame
 from explore.arena.journal import Journal
 from explore.arena.observer import Observer
 from explore.arena.openings import ListedOpenings, OpeningList, Openings, SampledOpenings
 from explore.arena.pool import Pool
-from explore.arena.records import Record, make_record
+from explore.arena.records import make_record
 from explore.arena.settings import RunSettings, SelfPlaySettings
 from explore.games.protocol import BLACK, Outcome
 from explore.networks.files import NetworkFile
 from explore.rating.tally import PairResult, Tally
 from explore.search.player import Player
+from explore.search.settings import LeafRule
 from explore.seeds import derive_seed
 
 # Raise this when the same settings would give other games, so that old journals are not resumed.
@@ -36,6 +37,7 @@ class Pairing:
     first_opening: int = 0
     self_play: SelfPlaySettings | None = None  # then each game has an opening of its own
     openings: Openings | None = None  # in place of the run's
+    leaf_rule: LeafRule | None = None
 
     @property
     def deterministic(self) -> bool:
@@ -110,16 +112,27 @@ class Arena:
     def play_pairs(self, pairs: Sequence[tuple[Pairing, int]]) -> Iterator[PairResult]:
         """Play and journal those of these pairs that the journal lacks, all at once."""
         missing = [(p, pair) for p, pair in pairs if not self.journal.result(p.label, pair)]
-        jobs = [job for pairing, pair in missing for job in self._jobs(pairing, pair)]
-        halves: dict[int, Record] = {}
+        return (result for _, _, result, _ in self.replay_pairs(missing))
+
+    def replay_pairs(
+        self, pairs: Sequence[tuple[Pairing, int]]
+    ) -> Iterator[tuple[Pairing, int, PairResult, list[PlayedGame]]]:
+        """Play them all, for what only the games themselves hold. None is journalled twice."""
+        jobs = [job for pairing, pair in pairs for job in self._jobs(pairing, pair)]
+        halves: dict[int, PlayedGame] = {}
         for index, played in self.pool.run(jobs):
-            pairing, pair = missing[index // 2]
-            halves[index] = make_record(pair, "ab"[index % 2], jobs[index], played)
+            pairing, pair = pairs[index // 2]
+            halves[index] = played
             if played.outcome.detail:
                 self._warn_of_forfeit(jobs[index], played.outcome)
             if index ^ 1 in halves:
-                games = [halves.pop(index & ~1), halves.pop(index | 1)]
-                yield self.journal.add_pair(pairing.label, pair, games)
+                games = {side: halves.pop(side) for side in (index & ~1, index | 1)}
+                result = self.journal.result(pairing.label, pair) or self.journal.add_pair(
+                    pairing.label,
+                    pair,
+                    [make_record(pair, "ab"[n % 2], jobs[n], game) for n, game in games.items()],
+                )
+                yield pairing, pair, result, list(games.values())
 
     def tally(self, pairing: Pairing, end: int, first: int = 0) -> Tally:
         """Of those pairs from `first` to `end` that have been played."""
@@ -139,7 +152,8 @@ class Arena:
         settings, openings = self.settings, pairing.openings or self.openings
         playout = settings.resign.playout
         for game, players in enumerate([(pairing.a, pairing.b), (pairing.b, pairing.a)]):
-            opening = pairing.first_opening + (2 * pair + game if pairing.self_play else pair)
+            unpaired = pairing.self_play or pairing.leaf_rule
+            opening = pairing.first_opening + (2 * pair + game if unpaired else pair)
             yield GameJob(
                 openings[opening],
                 players,
@@ -149,6 +163,7 @@ class Arena:
                 resign_below=settings.resign.threshold,
                 play_out=int((pair + 1) * playout) > int(pair * playout),
                 self_play=pairing.self_play,
+                leaf_rule=pairing.leaf_rule,
             )
 
 

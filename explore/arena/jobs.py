@@ -4,10 +4,12 @@ import abc
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from explore.arena.settings import SelfPlaySettings
 from explore.games.protocol import Line, Outcome
 from explore.search.player import Player
-from explore.search.settings import MAX_PLIES
+from explore.search.settings import MAX_PLIES, LeafRule
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,12 @@ class GameJob:
     play_out: bool = False  # search as if resigning, but play on
     stop_after: int = MAX_PLIES  # unlike `max_plies`, a limit that the players do not see coming
     self_play: SelfPlaySettings | None = None  # the game is wanted as training data
+    leaf_rule: LeafRule | None = None  # or for its gradient
 
     @property
     def takes_worker(self) -> bool:
-        return any(player.is_engine for player in self.players)
+        """Whether playing it in step with others would gain nothing."""
+        return any(p.is_engine for p in self.players) or all(p.weights for p in self.players)
 
 
 class PlayedGame(NamedTuple):
@@ -37,6 +41,7 @@ class PlayedGame(NamedTuple):
     top: list[bool]
     first_to_give_up: int | None  # the side whose value first fell below `resign_below`
     hcpe3: bytes = b""
+    gradient: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

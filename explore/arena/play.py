@@ -13,6 +13,7 @@ from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
 from explore.games.protocol import FORFEITS, Game, Outcome, Position
 from explore.jit import mix, uniform
 from explore.rating.variety import disagreement
+from explore.search.leaf_learning import Trace
 from explore.search.temperature import SearchResult, choose_move, move_distribution
 from explore.search.thinker import Adaptation, Question, Thinker
 from explore.usi.client import Answer
@@ -38,6 +39,7 @@ def play_game(
     }
     thinkers = [_thinker(player) for player in job.players]
     adaptations = Adaptation(), Adaptation()
+    trace = job.leaf_rule and Trace(job.leaf_rule)
     moves: list[str] = []
     turns: list[_Turn] = []
     first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
@@ -71,8 +73,10 @@ def play_game(
             )
             temperature = job.players[mover].temperature
             choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
-            visits = int(result.visits[choice] - result.noise_visits[choice])
+            visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
             turn = _Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
+            if trace:
+                trace.add(position.board, result, choice, temperature, ply)  # type: ignore[attr-defined]
             if job.self_play:
                 target = hcpe.candidates_of(result, job.self_play.target_temperature)
                 turn = turn._replace(candidates=target)
@@ -109,6 +113,7 @@ def play_game(
         [turn.top for turn in turns],
         first_to_give_up,
         hcpe3,
+        trace.gradient(outcome.winner) if trace else None,
     )
 
 

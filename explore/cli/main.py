@@ -136,7 +136,7 @@ def train(
     dry_run: DryRun = False,
     fresh: Fresh = False,
 ) -> None:
-    """Train a network from data files, or by Expert Iteration."""
+    """Train a network from data or by Expert Iteration, or alpha-beta's weights."""
     if recipe is None:
         _list("conf/train", "Recipe", "train", as_json)
     else:

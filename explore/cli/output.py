@@ -64,9 +64,10 @@ def selfplay(result: Result) -> str:
 
 
 def train(result: Result) -> str:
-    networks = ("Network", _short(result["network"])), ("ONNX", _short(result["onnx"]))
+    titles = {"network": "Network", "onnx": "ONNX", "weights": "Weights", "player": "Player"}
+    learned = [(title, _short(result[key])) for key, title in titles.items() if key in result]
     lines = sentences.training_verdict(result), sentences.training_details(result)
-    return "\n".join(["", *lines, "", _where(result, *networks)])
+    return "\n".join(["", *lines, "", _where(result, *learned)])
 
 
 def dlshogi(result: Result) -> str:

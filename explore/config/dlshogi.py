@@ -37,6 +37,8 @@ def dlshogi_settings(player: Player, opening_plies: int = 0) -> dict[str, Any]:
     """`opening_plies` have been played when the USI engine's games start."""
     if player.is_engine:
         raise InputError(f"{player.name} is an outside engine, whose settings are its own.")
+    if player.weights:
+        raise InputError(f"{player.name} is an alpha-beta player, which dlshogi has nothing like.")
     left_over: dict[str, Any] = {}
     notes: list[str] = []
     values = _search(player, left_over, notes) | _noise(player, left_over, notes)

@@ -15,10 +15,15 @@ from explore.config.relevance import ignored
 from explore.errors import InputError, suggestion
 from explore.fields import Rule
 from explore.networks.files import BUNDLED_NAMES, NetworkFile
+from explore.networks.linear import WEIGHTS_NAMES, Weights
 from explore.search.player import Player
 from explore.search.settings import UNFROZEN_RATE, EngineSettings
 
 SETTING_KEYS = schema.keys_of(Player)  # those that a sweep can vary, with an engine's options
+_MAIN_SETTINGS = (
+    *("algorithm", "network", "weights", "simulations", "command"),
+    *("nodes", "depth", "byoyomi", "time"),
+)
 OPTION_KEY = schema.Key(object, False, None, Rule("One of the engine's USI options"))
 PLAYER_KEYS = {
     "name": schema.Key(str, False, "its file's name", Rule("What results call the player")),
@@ -30,6 +35,9 @@ PLAYER_KEYS = {
         True,
         None,
         Rule("What a dlshogi checkpoint was trained with", choices=("relu", "swish")),
+    ),
+    "weights": schema.Key(
+        str, False, "textbook", Rule("`alphabeta`'s θ: a file from `explore train`, or `zero`")
     ),
     **SETTING_KEYS,
     "engine.command": schema.Key(
@@ -71,6 +79,8 @@ class PlayerSource:
         if "network" in entries:
             activation = self._values.get("activation")
             self._values["network"] = find_network(entries["network"], game, activation)
+        if "weights" in entries:
+            self._values["weights"] = find_weights(entries["weights"])
         if "engine.command" in entries:
             if game != "shogi":
                 raise entries["engine.command"].error(f"a USI engine plays shogi, not {game}.")
@@ -81,6 +91,8 @@ class PlayerSource:
             )
         self.player = self.variant({})
 
+        if self.player.weights and game != "shogi":
+            raise choice.error(f"alphabeta plays shogi, not {game}.")
         require_effect(in_file, [as_written, self.player])
         require_effect(own, [self.player])
         if self.player.is_engine and (problem := engines.problem_with(self.player.engine)):
@@ -92,13 +104,18 @@ class PlayerSource:
             values.setdefault("noise.kind", "dirichlet")
         if "engine.command" in values:
             values.setdefault("search.algorithm", "usi")
+        if "weights" in values:
+            values.setdefault("search.algorithm", "alphabeta")
         if values.get("search.algorithm") == "pgs_unfrozen":
             values.setdefault("search.learning_rate", UNFROZEN_RATE)
         engine = schema.build(EngineSettings, values, "engine.", options=engines.options_in(values))
-        player = schema.build(Player, values, engine=engine)
+        player = schema.build(Player, values, engine=engine, weights=None)
         # Keys for all players reach engines and networks alike, and must not split their runs.
         if player.is_engine:
             return replace(player, network=self._default)
+        if player.search.algorithm == "alphabeta":
+            weights = values.get("weights") or Weights.find("textbook")
+            player = replace(player, network=self._default, weights=weights)
         return replace(player, engine=EngineSettings())
 
 
@@ -134,6 +151,7 @@ def all_settings(player: Player) -> dict[str, Any]:
         "name": player.name,
         "network": network.name,
         "activation": network.activation,
+        "weights": player.weights and player.weights.name,
         **schema.values_of(player),
         "engine.command": list(engine.command),
         "engine.folder": engine.folder,
@@ -156,20 +174,11 @@ def differences(a: Player, b: Player) -> dict[str, list[Any]]:
     """The settings in which two players differ; None where one has no such setting."""
     first, second = effective_settings(a), effective_settings(b)
     keys = dict.fromkeys([*all_settings(a), *all_settings(b)])
-    if a.network.sha256 == b.network.sha256 and a.is_engine == b.is_engine:
+    if (a.is_engine, not a.weights) != (b.is_engine, not b.weights):
+        # Nearly every key would be listed, to no purpose.
+        keys = dict.fromkeys(key for key in keys if key.rpartition(".")[2] in _MAIN_SETTINGS)
+    elif a.network.sha256 == b.network.sha256:
         del keys["network"]
-    if a.is_engine != b.is_engine:  # nearly every key would be listed, to no purpose
-        limits = (
-            "algorithm",
-            "network",
-            "simulations",
-            "command",
-            "nodes",
-            "depth",
-            "byoyomi",
-            "time",
-        )
-        keys = dict.fromkeys(key for key in keys if key.rpartition(".")[2] in limits)
     return {
         key: [first.get(key), second.get(key)]
         for key in keys
@@ -208,7 +217,14 @@ def _parsed(entries: Mapping[str, Entry]) -> dict[str, Any]:
         for key, entry in entries.items()
     }
     values.pop("network", None)
-    return values
+    return values | ({"weights": None} if "weights" in values else {})
+
+
+def find_weights(entry: Entry) -> Weights:
+    try:
+        return Weights.find(entry.text if entry.text in WEIGHTS_NAMES else str(entry.path()))
+    except InputError as error:
+        raise entry.error(f"{error}.") from None
 
 
 def find_network(entry: Entry, game: str, activation: str | None = None) -> NetworkFile:

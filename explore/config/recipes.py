@@ -13,7 +13,7 @@ from explore.config.entries import COMMAND_LINE, Entry, read_file, read_words
 from explore.config.locations import shipped_or_own
 from explore.config.players import effective_settings, require_effect
 from explore.config.runs import Keys
-from explore.config.training import LESSON_KEYS, LessonPlan, plan_lesson
+from explore.config.training import LESSON_KEYS, LessonPlan, check_teacher, is_leaf, plan_lesson
 from explore.errors import InputError
 from explore.fields import Rule, setting
 from explore.search.player import Player
@@ -33,7 +33,9 @@ class RecipeSettings:
     description: str = setting("", "One line, shown when recipes are listed")
     iterations: int = setting(10, "Rounds of self-play, training and rating", 1, 100_000)
     window: int = setting(4, "The latest iterations whose self-play is trained on", 1, 100_000)
-    expert: str = setting("alphazero", "The player that makes the self-play: a preset or a file")
+    expert: str = setting(
+        "alphazero", "The player that makes the self-play; `boltzmann` for a leaf learner"
+    )
     opponent: str = setting(
         "the student, with the start network", "The player that Elo is measured against"
     )
@@ -63,15 +65,15 @@ class RecipePlan:
         """The last one's network samples the rating matches' openings."""
         start = self.lesson.start
         learners = [self.expert, self.lesson.student]
-        started = [p if p.is_engine or not start else replace(p, network=start) for p in learners]
+        started = [replace(p, network=start) if start and p.has_network else p for p in learners]
         return [*started, *filter(None, [self.opponent])]
 
     def settings(self) -> dict[str, Any]:
         settings = schema.values_of(self.recipe) | schema.values_of(self.run)
         settings |= self.lesson.described() | {"data": [str(path) for path in self.data]}
-        settings["expert"] = effective_settings(self.players()[0]) | (
-            {} if self.expert.is_engine else {"network": "the one being trained"}
-        )
+        settings["expert"] = self.lesson.in_training(self.expert)
+        if self.lesson.start_weights:
+            del settings["data"], settings["window"]
         return settings | ({"opponent": effective_settings(self.opponent)} if self.opponent else {})
 
 
@@ -87,9 +89,17 @@ def plan_recipe(name: str, words: Sequence[str]) -> RecipePlan:
     keys.require_even("rating.games", "rating.final_games")
     recipe, (run, openings) = schema.build(RecipeSettings, keys.values), keys.run()
     lesson, files = plan_lesson(keys, path, run, None), _data_files(data[-1]) if data else ()
-    expert = keys.source("expert", recipe.expert, path).player
+    expert = keys.source("expert", "boltzmann" if is_leaf(keys) else recipe.expert, path).player
     keys.require_effect("expert", [expert])
-    if not lesson.settings().selfplay.games:
+    check_teacher(lesson, "expert", expert)
+    if is_leaf(keys):
+        because = f"learner is {lesson.settings().learner}"
+        keys.forbid(("window",), because, "learner")
+        if files:
+            raise data[-1].error(f"it would have no effect, because {because}.")
+        if not lesson.settings().selfplay.games:
+            raise keys.entries["selfplay.games"].error("it must be 1 or more.")
+    elif not lesson.settings().selfplay.games:
         if not files:
             raise InputError(f"{path}: with selfplay.games at 0, it needs data=FILE to learn from.")
         unused = ("window", "expert", "selfplay.target", "selfplay.random", "selfplay.openings")
@@ -97,7 +107,7 @@ def plan_recipe(name: str, words: Sequence[str]) -> RecipePlan:
 
     opponent = None
     if "opponent" in keys.entries or keys.prefixed["opponent"]:
-        opponent = keys.source("opponent", "greedy", path).player
+        opponent = keys.source("opponent", "alphabeta" if is_leaf(keys) else "greedy", path).player
         keys.require_effect("opponent", [opponent])
         if "opponent" not in keys.entries and opponent.name == "greedy":
             opponent = replace(opponent, name=f"greedy with {Path(opponent.network.name).name}")
@@ -106,6 +116,12 @@ def plan_recipe(name: str, words: Sequence[str]) -> RecipePlan:
             raise InputError(
                 f"the {role} searches with the network being trained, so it cannot have its own. "
                 f"To begin from that one, use start={player.network.name}."
+            )
+        own = player.weights
+        if lesson.start_weights and own and own.name not in ("textbook", lesson.start_weights.name):
+            raise InputError(
+                f"the {role} searches with the weights being trained, so it cannot have its own. "
+                f"To begin from those, use start={own.name}."
             )
     plan = RecipePlan(path.stem, recipe, lesson, files, expert, opponent, run, openings)
     require_effect(keys.prefixed["all"], plan.players())

@@ -16,7 +16,14 @@ from explore.config.parameters import Parameter, parse_parameter
 from explore.config.players import PlayerSource, all_settings, effective_settings, require_effect
 from explore.config.relevance import ignored
 from explore.config.runs import Keys
-from explore.config.training import LESSON_KEYS, SWEEPABLE_KEYS, LessonPlan, plan_lesson
+from explore.config.training import (
+    LESSON_KEYS,
+    SWEEPABLE_KEYS,
+    LessonPlan,
+    check_teacher,
+    is_leaf,
+    plan_lesson,
+)
 from explore.errors import InputError
 from explore.fields import setting
 from explore.search.player import Player
@@ -117,7 +124,7 @@ def plan_sweep(name: str, words: Sequence[str]) -> SweepPlan:
     keys.require_even("games", "confirm_games")
     sweep = schema.build(SweepSettings, keys.values)
     run, openings = keys.run()
-    source = keys.source("baseline", sweep.baseline, path)
+    source = keys.source("baseline", "boltzmann" if is_leaf(keys) else sweep.baseline, path)
     lesson = _lesson(keys, sweep, path, run, source.player)
 
     swept = {entry.key: entry for entry in keys.prefixed["params"]}
@@ -136,6 +143,10 @@ def plan_sweep(name: str, words: Sequence[str]) -> SweepPlan:
     plan = SweepPlan(path.stem, source, parameters, written, sweep, run, openings, lesson)
     samples = plan.samples()
     for sample in samples:
+        if lesson and not sample.weights:
+            check_teacher(lesson, "params", sample)
+        if sample.weights and run.game != "shogi":
+            raise InputError(f"{path}: params: alphabeta plays shogi, not {run.game}.")
         if sample.is_engine and (problem := problem_with(sample.engine)):
             raise InputError(f"{path}: params: {problem}")
     require_effect(keys.prefixed["all"], [*samples, plan.baseline, *plan.students()])
@@ -154,7 +165,8 @@ def _lesson(
         return None
     if sweep.confirm_games < 2 * sweep.confirm_seeds:
         raise InputError(f"{path}: confirm_games must be at least twice confirm_seeds.")
-    lesson = plan_lesson(keys, path, run, baseline.network)
+    lesson = plan_lesson(keys, path, run, baseline)
+    check_teacher(lesson, "baseline", baseline)
     if not lesson.settings().selfplay.games:
         raise keys.entries["selfplay.games"].error("it must be 1 or more.")
     if lesson.start:

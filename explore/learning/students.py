@@ -157,4 +157,4 @@ def _effort(player: Player) -> int:
     """For one move. An engine's is known only if it is limited by nodes."""
     if player.is_engine:
         return player.engine.nodes or 1
-    return 1 if player.search.algorithm == "raw" else player.search.simulations
+    return 1 if player.search.algorithm in ("raw", "alphabeta") else player.search.simulations

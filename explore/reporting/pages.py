@@ -51,7 +51,7 @@ def training_page(result: Result, records: Iterable[Result]) -> str:
         result=result,
         say=sentences,
         elo="elo" in result["iterations"][0] and _image(plots.elo_by_iteration(result)),
-        losses=_image(plots.losses(result)),
+        progress=_image((plots.losses if result["learner"] == "network" else plots.pieces)(result)),
         viewer=_viewer(records),
     )
 

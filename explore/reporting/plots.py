@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from explore.networks.linear import KINDS
 from explore.reporting.sentences import value_text
 from explore.search.settings import TemperatureSettings
 from explore.search.temperature import temperature_at
@@ -183,6 +184,19 @@ def losses(result: Result) -> Figure:
     panels[1].set(xlabel="Iteration")
     legend = panels[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def pieces(result: Result) -> Figure:
+    figure, (axes,) = _figure(4.9, 3.6)
+    rows = result["iterations"]
+    for kind in sorted(KINDS, key=lambda kind: -rows[-1]["pieces"].get(kind, 0)):
+        values = [row["pieces"].get(kind, np.nan) for row in rows]
+        axes.plot(range(1, len(rows) + 1), values, ".-", color=f"C{KINDS.index(kind)}", label=kind)
+    _zero_line(axes)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="Iteration", ylabel="Mean value in self-play, unpromoted")
+    figure.legend(loc="outside right center", frameon=False)
     return figure
 
 

@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from explore.games.protocol import FORFEITS, Game
+from explore.networks.linear import KINDS
 from explore.search.settings import ENGINE_LIMITS
 
 Result = Mapping[str, Any]
@@ -163,49 +164,54 @@ def selfplay_summary(result: Result) -> list[str]:
 
 
 def training_verdict(result: Result) -> str:
-    sentence = match_verdict({**result, "a": "the trained network", "b": result["opponent"]})
+    trained = "network" if result["learner"] == "network" else "evaluation"
+    sentence = match_verdict({**result, "a": f"the trained {trained}", "b": result["opponent"]})
     return sentence[0].upper() + sentence[1:]
 
 
 def training_details(result: Result) -> str:
     rows = result["iterations"]
-    trained = sum(row["training"]["positions"] for row in rows)
     played = sum(row["selfplay"]["games"] for row in rows if "selfplay" in row)
-    source = f", with {played:,} games of self-play" if played else ""
+    if result["learner"] == "network":
+        positions = sum(row["training"]["positions"] for row in rows)
+        source = f"{positions:,} positions" + f" from {played:,} games of self-play" * (played > 0)
+    else:
+        source = f"{played:,} games of self-play"
     return (
-        f"It trained on {trained:,} positions in {counted(len(rows), 'iteration')}{source}. "
+        f"It trained on {source}, in {counted(len(rows), 'iteration')}. "
         f"The Elo comes from {result['final']['games']} fresh games."
     )
 
 
-def iteration_line(row: Result, count: int) -> str:
+def _iteration_figures(row: Result) -> dict[str, str]:
+    """Losses are on held-out positions where there were any."""
+    if "pieces" in row:
+        return {kind: f"{row['pieces'][kind]:.2f}" for kind in KINDS if kind in row["pieces"]}
     figures = row["training"].get("held_out", row["training"])
-    elo = f", {elo_with_interval(row)}" if "elo" in row else ""
-    return (
-        f"Iteration {row['iteration']} of {count}: policy loss {figures['policy_loss']:.3f}, "
-        f"value loss {figures['value_loss']:.3f}, accuracy {figures['accuracy']:.1%}{elo}"
-    )
+    return {
+        "policy loss": f"{figures['policy_loss']:.3f}",
+        "value loss": f"{figures['value_loss']:.3f}",
+        "accuracy": f"{figures['accuracy']:.1%}",
+    }
+
+
+def iteration_line(row: Result, count: int) -> str:
+    figures = [f"{name} {text}" for name, text in _iteration_figures(row).items()]
+    figures += [elo_with_interval(row)] if "elo" in row else []
+    return f"Iteration {row['iteration']} of {count}: {', '.join(figures)}"
 
 
 def iteration_rows(result: Result) -> list[tuple[str, ...]]:
-    """A heading, then each iteration. Its losses are on held-out positions where it had any."""
-    rows: list[tuple[str, ...]] = [
-        ("Iteration", "Minutes", "Unique", "Policy loss", "Value loss", "Accuracy", "Rating")
-    ]
+    """A heading, then each iteration."""
+    rows = []
     for row in result["iterations"]:
-        figures = row["training"].get("held_out", row["training"])
-        rows.append(
-            (
-                str(row["iteration"]),
-                f"{row['seconds'] / 60:.1f}",
-                f"{row['selfplay']['unique_positions']:.0%}" if "selfplay" in row else "-",
-                f"{figures['policy_loss']:.3f}",
-                f"{figures['value_loss']:.3f}",
-                f"{figures['accuracy']:.1%}",
-                elo_with_interval(row) if "elo" in row else "-",
-            )
-        )
-    return rows
+        cells = {"iteration": str(row["iteration"]), "minutes": f"{row['seconds'] / 60:.1f}"}
+        if unique := row.get("selfplay", {}).get("unique_positions"):
+            cells["unique"] = f"{unique:.0%}"
+        rating = {"rating": elo_with_interval(row)} if "elo" in row else {}
+        rows.append(cells | _iteration_figures(row) | rating)
+    heading = tuple(name.capitalize() for name in rows[0])
+    return [heading, *(tuple(cells.get(name, "-") for name in rows[0]) for cells in rows)]
 
 
 def sweep_verdict(result: Result) -> str:
@@ -233,6 +239,8 @@ def conditions(settings: Result, game: Game) -> str:
             if settings[f"engine.{name}"]
         ]
         return f"the engine {PurePath(settings['engine.command'][0]).name} with {', '.join(limits)}"
+    if "weights" in settings:
+        return f"alpha-beta at depth {settings['search.depth']} with {settings['weights']} weights"
     network = (
         "the bundled network"
         if settings["network"] == "default"

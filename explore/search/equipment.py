@@ -56,7 +56,9 @@ def make_searcher(
         *lanes,
         kept,
     )
-    for file, algorithm in dict.fromkeys((p.network, p.search.algorithm) for p in players):
+    for file, algorithm in dict.fromkeys(
+        (p.network, "raw" if p.weights else p.search.algorithm) for p in players
+    ):
         if algorithm == "pgs" and not load(file).trunk:
             raise InputError(
                 f"{file.path}: pgs needs a policy head that is one 1×1 convolution, as dlshogi's "

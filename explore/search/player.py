@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from explore.networks.files import NetworkFile
+from explore.networks.linear import Weights
 from explore.search.settings import (
     SAMPLED_SEARCHES,
     EngineSettings,
@@ -21,10 +22,16 @@ class Player:
     noise: NoiseSettings = field(default_factory=NoiseSettings)
     temperature: TemperatureSettings = field(default_factory=TemperatureSettings)
     engine: EngineSettings = field(default_factory=EngineSettings)
+    weights: Weights | None = None  # only `alphabeta` has them
 
     @property
     def is_engine(self) -> bool:
         return self.search.algorithm == "usi"
+
+    @property
+    def has_network(self) -> bool:
+        """The others hold the default one all the same, to sample openings with."""
+        return not (self.is_engine or self.weights)
 
     @property
     def deterministic(self) -> bool:
@@ -32,11 +39,12 @@ class Player:
             return False  # for all that we know
         if self.search.algorithm == "gumbel":
             return self.search.gumbel_scale == 0
-        if self.search.algorithm in SAMPLED_SEARCHES:
+        if self.search.algorithm in SAMPLED_SEARCHES or self.weights:  # which draws among ties
             return False
         return not (self.noise.active or self.temperature.active)
 
     def fingerprint(self) -> dict[str, Any]:
         """Everything that its games and their labels depend on; not where its files lie."""
         engine = asdict(self.engine) | {"command": self.engine.command[1:], "folder": None}
-        return asdict(self) | {"network": self.network.key, "engine": engine}
+        weights = self.weights and self.weights.sha256
+        return asdict(self) | {"network": self.network.key, "engine": engine, "weights": weights}

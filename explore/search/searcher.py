@@ -12,6 +12,7 @@ from explore.networks.trainable import Trainable
 from explore.networks.trunks import find_trunk
 from explore.search import simulation, tree
 from explore.search.adapting import Adapting
+from explore.search.alphabeta import RootSearch
 from explore.search.batch import Batch
 from explore.search.settings import SAMPLED_SEARCHES
 from explore.search.temperature import SearchResult, temperature_at
@@ -41,6 +42,7 @@ class Searcher:
         self.evaluations = 0
         self._adapting = Adapting(game, self.slots, make_model, precision)
         self._work: dict[int, tuple[Position, Thinker, Batch]] = {}
+        self._without_network: dict[int, RootSearch] = {}
         self._requests = np.zeros(64 * lane_width, np.int64)
         self._forest = tree.Forest(
             status=np.zeros(self.slots, np.int8),
@@ -53,6 +55,9 @@ class Searcher:
     def ask(self, slot: int, question: Question) -> None:
         """Start a search. Its position must stay as it is until the result comes."""
         position, thinker, ply, plies_left, seed, exhaustive, _, game_seed = question
+        if thinker.player.weights:
+            self._without_network[slot] = RootSearch(question)
+            return
         player, length = thinker.player, len(position.trail)
         self._reserve(thinker.simulations + 1, length)
         batch = self._batch(slot, player.network, thinker.adapts_head)
@@ -83,9 +88,19 @@ class Searcher:
     def cut_short(self, slot: int) -> None:
         """End a search as soon as its root is known."""
         self._forest.searches["simulations"][slot] = 0
+        if slot in self._without_network:
+            self._without_network[slot].cut_short()
 
     def step(self) -> list[tuple[int, SearchResult]]:
         """Make one network call for the next lane. Returns the searches that have finished."""
+        finished = self._step_trees() if self._work else []
+        for slot, search in list(self._without_network.items()):
+            if result := search.step():
+                finished.append((slot, result))
+                del self._without_network[slot]
+        return finished
+
+    def _step_trees(self) -> list[tuple[int, SearchResult]]:
         self._lane = (self._lane + 1) % len(self._lanes)
         batches = self._lanes[self._lane].values()
         space = self._adapting.space

@@ -20,7 +20,7 @@ class SearchSettings:
     algorithm: str = setting(
         "puct",
         "`raw` is the network's policy alone; `usi` is an outside engine",
-        choices=("raw", "puct", "gumbel", *SAMPLED_SEARCHES, "usi"),
+        choices=("raw", "puct", "gumbel", *SAMPLED_SEARCHES, "alphabeta", "usi"),
     )
     simulations: int = setting(32, "Visits to the root's moves, per move", 1, MAX_SIMULATIONS)
     policy_temperature: float = setting(
@@ -57,6 +57,14 @@ class SearchSettings:
     gumbel_scale: float = setting(1.0, "Size of the Gumbel noise; 0 is deterministic", 0, 20)
     c_visit: float = setting(50.0, "Gumbel's weight on values, before any visit", 0, 10_000)
     c_scale: float = setting(1.0, "Multiplies Gumbel's weight on values", 0, 100)
+    depth: int = setting(1, "Full-width plies of `alphabeta`, the root move included", 1, 6)
+    quiescence: int = setting(2, "Plies of captures and check evasions after those", 0, 16)
+
+
+@dataclass(frozen=True)
+class LeafRule:
+    learner: str  # `pgleaf` or `tdleaf`
+    td_lambda: float
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """From a finished search to the chance of playing each move. Plies count from 0."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,8 @@ class SearchResult(NamedTuple):
     targets: np.ndarray  # what to teach a policy: visits without those, or else chances
     top: int  # index of the move to play at τ = 0
     value: float
+    nodes: int = 0  # that alpha-beta searched
+    variations: Sequence[Any] = ()  # and its principal one for each move
 
 
 def decayed(early: float, late: float, halflife: float, ply: int) -> float:

@@ -9,6 +9,7 @@ from explore.arena.match import play_match, summary
 from explore.arena.settings import SprtSettings
 from explore.config.sweeps import SweepPlan
 from explore.config.training import LessonPlan
+from explore.learning.leaf_learner import LeafSchool
 from explore.learning.students import Course, School
 from explore.rating.replicates import rate_replicates
 from explore.tuning.space import Params
@@ -44,7 +45,9 @@ class ByLearning:
 
     def __init__(self, plan: SweepPlan, arena: Arena, lesson: LessonPlan) -> None:
         self._plan, self._arena, self._lesson = plan, arena, lesson
-        self._school = School(arena, lesson, plan.baseline)
+        self._school = (LeafSchool if lesson.start_weights else School)(
+            arena, lesson, plan.baseline
+        )
 
     def pairings(self, trials: Mapping[str, Params], title: str) -> list[Pairing]:
         courses = [

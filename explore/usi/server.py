@@ -147,7 +147,7 @@ class Server:
     def _report(self, position: Position, result: SearchResult, choice: int) -> str:
         move = position.notation(int(result.moves[choice]))
         self._say(
-            f"info depth 1 nodes {int(result.visits.sum())} "
+            f"info depth 1 nodes {result.nodes or int(result.visits.sum())} "
             f"score cp {score_of(result.value)} pv {move}"
         )
         return move

@@ -1,0 +1,109 @@
+"""PGLeaf and TDLeaf(λ): a few games of self-play, a step along their gradient, and again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from explore.arena.arena import Arena, Pairing
+from explore.arena.openings import Openings
+from explore.arena.selfplay import pairs_for
+from explore.config.training import LessonSettings, TrainSettings
+from explore.networks.linear import LARGEST, SIZE, Weights, parts_of
+from explore.search.player import Player
+from explore.search.settings import LeafRule
+from explore.storage import replacing
+
+PROGRESS_FORMAT = 1
+MEMORY = 0.98  # of the gradient's mean square, from step to step
+EXTRAS_RATE = 0.3  # for promotion and being in hand, which only adjust a piece's value
+
+
+@dataclass
+class Progress:
+    theta: np.ndarray
+    mean_square: np.ndarray = field(default_factory=lambda: np.zeros(SIZE))
+    steps: int = 0
+
+    def after(self, gradient: np.ndarray, train: TrainSettings, last_step: int) -> "Progress":
+        """RMSProp, so that a rate is in pawns a step whatever the gradient's scale."""
+        mean_square = MEMORY * self.mean_square + (1 - MEMORY) * gradient**2
+        spread = mean_square / (1 - MEMORY ** (self.steps + 1))
+        # A rare term would otherwise take a full step on the evidence of one game.
+        parts_of(spread)["near_king"] += parts_of(spread)["near_king"].mean()
+        step = train.learning_rate * gradient / (np.sqrt(spread) + 1e-12)
+        parts = parts_of(step)
+        parts["promoted"] *= EXTRAS_RATE
+        parts["in_hand"] *= EXTRAS_RATE
+        parts["near_king"] *= train.king_rate
+        if train.schedule == "linear":
+            step *= 1 - self.steps / last_step
+        return Progress((self.theta + step).clip(-LARGEST, LARGEST), mean_square, self.steps + 1)
+
+
+class Descent:
+    """One stretch of `selfplay.games` games. Its file says how far it has come."""
+
+    def __init__(
+        self,
+        arena: Arena,
+        label: str,
+        teacher: Player,
+        settings: LessonSettings,
+        openings: Openings,
+        start: Progress,
+        stretches: int = 1,
+    ) -> None:
+        """A `linear` rate reaches 0 at the end of so many stretches."""
+        self.label, self.progress, self._train = label, start, settings.train
+        self._first_step, self.pairs = start.steps, pairs_for(settings.selfplay.games)
+        self._last_step = stretches * -(-self.pairs // (self._train.batch_games // 2))
+        rule = LeafRule(settings.learner, settings.train.td_lambda)
+        self._pairing = Pairing(label, teacher, teacher, openings=openings, leaf_rule=rule)
+        self._path = arena.journal.folder / "progress" / f"{label.replace('/', '-')}.safetensors"
+        self._path.parent.mkdir(exist_ok=True)
+        if self._path.exists():
+            self.progress = _read(self._path)
+            # After --fresh or a power cut, the file may be ahead of the journal.
+            if not all(arena.journal.result(label, pair) for pair in range(self.pairs_done)):
+                self.progress = start
+
+    @property
+    def pairs_done(self) -> int:
+        steps = self.progress.steps - self._first_step
+        return min(self.pairs, steps * self._train.batch_games // 2)
+
+    def next_batch(self) -> list[tuple[Pairing, int]]:
+        player = replace(self._pairing.a, weights=Weights.of(self.label, self.progress.theta))
+        pairing = replace(self._pairing, a=player, b=player)
+        pairs = range(self.pairs_done, self.pairs)[: self._train.batch_games // 2]
+        return [(pairing, pair) for pair in pairs]
+
+    def step(self, gradient: np.ndarray) -> None:
+        self.progress = self.progress.after(gradient, self._train, self._last_step)
+        arrays = {name: np.array(value) for name, value in vars(self.progress).items()}
+        with replacing(self._path) as unfinished:
+            unfinished.write_bytes(save(arrays, {"format": str(PROGRESS_FORMAT)}))
+
+
+def _read(path: Path) -> Progress:
+    arrays = load_file(path)
+    return Progress(arrays["theta"], arrays["mean_square"], int(arrays["steps"]))
+
+
+def descend(arena: Arena, descents: Sequence[Descent], title: str) -> None:
+    """All to their ends, side by side."""
+    total, done = sum(x.pairs for x in descents), sum(x.pairs_done for x in descents)
+    arena.observer.stage(title, 2 * total, 2 * done)
+    while batch := [pair for descent in descents for pair in descent.next_batch()]:
+        gradients: dict[str, dict[int, np.ndarray]] = {}
+        for pairing, pair, _, games in arena.replay_pairs(batch):
+            both = np.array([game.gradient for game in games]).sum(0)
+            gradients.setdefault(pairing.label, {})[pair] = both
+            arena.observer.advance(2)
+        for descent in descents:
+            if own := gradients.get(descent.label):
+                # In the pairs' order, so that rounding does not depend on which ended first.
+                descent.step(np.sum([own[pair] for pair in sorted(own)], axis=0))

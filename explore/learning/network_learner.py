@@ -1,0 +1,132 @@
+"""A network as the learner of `explore train`: self-play, then training on the latest games.
+
+With data files and no self-play, this is supervised training.
+"""
+
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from explore.arena import selfplay
+from explore.arena.arena import Arena, Pairing
+from explore.config.recipes import RecipePlan
+from explore.errors import InputError, RunError
+from explore.learning.datafiles import DataFile
+from explore.learning.dataset import Dataset
+from explore.learning.trainer import Trainer
+from explore.networks.files import NetworkFile
+from explore.networks.graph import Graph
+from explore.networks.loading import read_graph
+from explore.networks.native import write_native
+from explore.networks.onnx_writer import write_onnx
+from explore.search.player import Player
+from explore.seeds import derive_seed
+from explore.storage import replacing
+
+Result = dict[str, Any]
+
+
+class NetworkLearner:
+    """Each step is journalled once its files are in place, so a rerun skips what is done."""
+
+    def __init__(
+        self, plan: RecipePlan, arena: Arena, start: Graph, data: Sequence[DataFile]
+    ) -> None:
+        self._plan, self._arena, self._journal, self._data = plan, arena, arena.journal, data
+        self._settings = plan.lesson.settings()
+        self._played: dict[int, DataFile] = {}
+        for name in ("networks", "selfplay"):
+            (self._journal.folder / name).mkdir(exist_ok=True)
+        write_native(start, self._network_path(0))
+
+    def iterate(self, number: int, title: str) -> Result:
+        played = self._journal.remember(f"played/{number}", lambda: self._play(number, title))
+        trained = self._journal.remember(f"trained/{number}", lambda: self._train(number, title))
+        return played | trained
+
+    def player(self, number: int) -> Player:
+        return replace(self._plan.lesson.student, network=self._network(number))
+
+    def export(self, number: int) -> dict[str, Path]:
+        last, shape = self._network(number), self._arena.game.shape
+        with replacing(path := self._journal.folder / "network.safetensors") as unfinished:
+            shutil.copyfile(last.path, unfinished)
+        policy_size = shape.policy_planes * shape.side**2
+        onnx = write_onnx(read_graph(last), policy_size, path.with_suffix(".onnx"))
+        return {"network": path, "onnx": onnx}
+
+    def _play(self, number: int, title: str) -> Result:
+        plan, arena, settings = self._plan, self._arena, self._settings.selfplay
+        if not settings.games:
+            return {}
+        label, network = f"selfplay-{number}", self._network(number - 1)
+        expert = replace(plan.expert, network=network) if plan.expert.has_network else plan.expert
+        openings = arena.make_openings(
+            plan.lesson.openings, network, derive_seed(plan.run.seed, label)
+        )
+        pairing = Pairing(label, expert, expert, self_play=settings, openings=openings)
+        selfplay.play_games(
+            arena, {pairing: selfplay.pairs_for(settings.games)}, f"{title}: self-play"
+        )
+        records = selfplay.games_of(arena, label, settings.games)
+        return {"selfplay": selfplay.describe(arena.game, records)}
+
+    def _train(self, number: int, title: str) -> Result:
+        arena, started = self._arena, time.monotonic()
+        data = Dataset(self._window(number), tested=self._data)
+        if not data.positions:
+            raise RunError("self-play gave no position to train on: every game was forfeited.")
+        trainer = Trainer(
+            arena.game,
+            read_graph(self._network(number - 1)),
+            self._settings.train,
+            arena.pool.devices[0],
+            arena.pool.precision,
+        )
+        if number > 1:
+            trainer.restore(torch.load(self._needed(self._state_path(number - 1)), "cpu"))
+        figures: Result = trainer.fit(
+            data,
+            number - 1,
+            self._plan.recipe.iterations,
+            derive_seed(self._plan.run.seed, "training"),
+            arena.observer,
+            f"{title}: training",
+        )
+        if data.held_out:
+            figures["held_out"] = trainer.test(trainer.read(data.held_out).batches(None))
+        write_native(trainer.model.graph(), self._network_path(number))
+        with replacing(self._state_path(number)) as unfinished:
+            torch.save(trainer.state(), unfinished)
+        # The one before is still needed if the run stops before this step is journalled.
+        self._state_path(number - 2).unlink(missing_ok=True)
+        return {"training": figures | {"seconds": round(time.monotonic() - started, 3)}}
+
+    def _window(self, last: int) -> list[DataFile]:
+        arena, games = self._arena, self._settings.selfplay.games
+        numbers = range(max(1, last + 1 - self._plan.recipe.window), last + 1) if games else ()
+        self._played = {n: file for n, file in self._played.items() if n in numbers}
+        for number in set(numbers) - self._played.keys():
+            path = self._journal.folder / "selfplay" / f"iteration-{number}.hcpe3"
+            selfplay.write_data(path, selfplay.games_of(arena, f"selfplay-{number}", games))
+            self._played[number] = DataFile(path, arena.game)
+        return [self._played[number] for number in numbers]
+
+    def _network_path(self, number: int) -> Path:
+        return self._journal.folder / "networks" / f"iteration-{number}.safetensors"
+
+    def _network(self, number: int) -> NetworkFile:
+        return NetworkFile.find(str(self._needed(self._network_path(number))))
+
+    def _state_path(self, number: int) -> Path:
+        return self._network_path(number).with_name(f"optimizer-{number}.pt")
+
+    def _needed(self, path: Path) -> Path:
+        if not path.exists():
+            raise InputError(f"{path} is missing. Put it back, or start over with --fresh.")
+        return path

@@ -1,0 +1,152 @@
+"""Alpha-beta over the linear evaluation, with an exact value for every root move."""
+
+import functools
+import math
+from typing import Any
+
+import cshogi
+import numpy as np
+
+from explore.games.protocol import BLACK, WHITE
+from explore.jit import mix
+from explore.networks.linear import Weights
+from explore.search.evaluation import Effects, Evaluation
+from explore.search.features import PAWNS_PER_LOGIT
+from explore.search.temperature import SearchResult
+from explore.search.thinker import Question
+
+# A nearer mate is better by so much that no temperature mixes the two up.
+MATE, MATE_STEP = 1e8, 1e5
+TIE = 1e-9  # sums taken in another order differ by less
+LEAST_CAPTURE = 1 << 20  # cshogi keeps the captured piece in a move's top bits
+# A principal variation is (move, the rest), down to one of these.
+Variation = Any
+EVALUATED: Variation = ()
+DECIDED: Variation = None  # by the rules
+
+_REPETITIONS = {cshogi.REPETITION_DRAW: 0, cshogi.REPETITION_WIN: 1, cshogi.REPETITION_LOSE: -1}
+_LAW = cshogi.LAW_27
+_EFFECTS = Effects(BLACK), Effects(WHITE)
+_RANK = (0, 1, 3, 4, 5, 8, 10, 6, 20, 7, 6, 6, 6, 10, 12, 0)  # by piece type, for move ordering
+# By a move's top bits: the best victim first, then the least attacker, then promotions.
+_ORDER = [_RANK[key >> 2 & 15] - 32 * _RANK[key >> 6] - (key & 1) / 2 for key in range(1 << 10)]
+_evaluation = functools.lru_cache(maxsize=16)(Evaluation)
+
+
+def _order(move: int) -> float:
+    return _ORDER[move >> 14]
+
+
+class AlphaBeta:
+    """One position's search. Values are in pawns, for the side to move."""
+
+    def __init__(self, board: cshogi.Board, weights: Weights, quiescence: int) -> None:
+        self._board, self._floor = board, -quiescence
+        self._afresh = _evaluation(weights).afresh
+        self._root = self._afresh(board)
+        self.nodes = 0
+
+    def value_of(self, move: int, depth: int) -> tuple[float, Variation]:
+        """`depth` counts the move itself."""
+        return self._best_of([move], *self._root, depth, 0, -math.inf, -math.inf, math.inf)
+
+    def _best_of(
+        self,
+        moves: list[int],
+        for_black: float,
+        table: memoryview,
+        depth: int,
+        ply: int,
+        best: float,
+        alpha: float,
+        beta: float,
+    ) -> tuple[float, Variation]:
+        """Most children are leaves, so each is judged here, before any call is paid for."""
+        board, line = self._board, EVALUATED
+        turn = board.turn
+        effects, sign = _EFFECTS[turn], 1 - 2 * turn
+        depth, ply = depth - 1, ply + 1
+        for move in moves:
+            self.nodes += 1
+            board.push(move)
+            if effect := effects[move >> 7]:
+                left, arrived, taken, gained = effect
+                to, own_table = move & 127, table
+                after = for_black + table[arrived + to] - table[left]
+                if taken:
+                    after += table[gained] - table[taken + to]
+            else:
+                after, own_table = self._afresh(board)
+            value, rest = sign * after, EVALUATED
+
+            if depth >= 0 and (board.is_draw() in _REPETITIONS or board.is_nyugyoku(_LAW)):
+                value, rest = -self._by_the_rules(ply), DECIDED
+            elif depth > 0 or board.is_check():
+                if not (replies := sorted(board.legal_moves, key=_order)):
+                    value, rest = MATE - MATE_STEP * ply, DECIDED
+                elif depth > self._floor:
+                    value, rest = self._best_of(
+                        replies, after, own_table, depth, ply, -math.inf, -beta, -alpha
+                    )
+                    value = -value
+            elif (
+                value > alpha  # or else the opponent is content to stand
+                and depth > self._floor
+                and (captures := [reply for reply in board.legal_moves if reply >= LEAST_CAPTURE])
+            ):
+                captures.sort(key=_order)
+                value, rest = self._best_of(
+                    captures, after, own_table, depth, ply, -value, max(-beta, -value), -alpha
+                )
+                value = -value
+            board.pop()
+
+            if value > best:
+                best, line = value, (move, rest)
+                if value >= beta:
+                    break
+                alpha = max(alpha, value)
+        return best, line
+
+    def _by_the_rules(self, ply: int) -> float:
+        """A first recurrence counts as the repetition that it would become."""
+        return _REPETITIONS.get(self._board.is_draw(), 1) * (MATE - MATE_STEP * (ply + 1))
+
+
+class RootSearch:
+    """A question for an alpha-beta player, answered a piece at a time."""
+
+    def __init__(self, question: Question) -> None:
+        player, board = question.thinker.player, question.position.board  # type: ignore[attr-defined]
+        assert player.weights
+        self._search = AlphaBeta(board, player.weights, player.search.quiescence)
+        self._moves, self._seed = list(board.legal_moves), question.seed
+        self._found: list[tuple[float, Variation]] = []
+        self._depth = player.search.depth
+
+    def cut_short(self) -> None:
+        """Values from different depths do not compare, so it starts over at the least."""
+        if self._depth > 1:
+            self._depth, self._found = 1, []
+
+    def step(self) -> SearchResult | None:
+        waiting = self._moves[len(self._found) :]
+        for move in waiting if self._depth <= 2 else waiting[:1]:
+            self._found.append(self._search.value_of(move, self._depth))
+        return self._result() if len(self._found) == len(self._moves) else None
+
+    def _result(self) -> SearchResult:
+        pawns, variations = zip(*self._found, strict=True)
+        values = np.array(pawns)
+        gaps = values - values.max()
+        # As T falls to 0, the softmax shares its weight evenly among the best moves.
+        best = np.flatnonzero(gaps > -TIE)
+        top = int(best[mix(self._seed, 0) % len(best)])
+        # With nothing visited, moves are drawn by priors^(1/T), which is exp(Q/T).
+        priors, unvisited = np.exp(gaps), np.zeros(len(gaps))
+        priors /= priors.sum()
+        chances = (1 + np.tanh(values / (2 * PAWNS_PER_LOGIT))) / 2
+        return SearchResult(
+            *(np.array(self._moves), priors, unvisited, chances, unvisited, priors),
+            *(top, float(chances[top]), self._search.nodes, variations),
+        )
