@@ -3,7 +3,7 @@
 import hashlib
 
 
-def derive_seed(*parts: int | str) -> int:
+def derive_seed(*parts: int | str | list[str]) -> int:
     """A 63-bit seed that depends on every part and on their order."""
     digest = hashlib.blake2b(repr(parts).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little") >> 1

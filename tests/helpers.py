@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import json
 import random
@@ -10,6 +11,7 @@ import torch
 
 from explore.arena.jobs import GameJob
 from explore.arena.lockstep import Lockstep
+from explore.arena.observer import Observer
 from explore.games.protocol import Line
 from explore.games.shogi import Shogi
 from explore.networks.cache import make_cache
@@ -115,3 +117,22 @@ def write(name, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return name
+
+
+class Listener(Observer, contextlib.ExitStack):
+    """Keeps a run's messages, and does things to it part of the way through."""
+
+    def __init__(self):
+        super().__init__()
+        self.messages, self._games, self._plans = [], 0, []
+
+    def after_games(self, games, action):
+        self._plans.append((games, action))
+
+    def say(self, message):
+        self.messages.append(message)
+
+    def advance(self, count, standing=""):
+        self._games += count
+        while self._plans and self._games >= self._plans[0][0]:
+            self._plans.pop(0)[1]()

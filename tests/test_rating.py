@@ -106,9 +106,9 @@ def test_swapping_the_players_mirrors_the_rating():
 
 def test_copies_never_narrow_an_interval():
     pairs = [
-        PairResult((2, 2), 100, b"a"),
-        PairResult((2, 0), 100, b"b"),
-        PairResult((0, 0), 100, b"c"),
+        PairResult((2, 2), 100, 1),
+        PairResult((2, 0), 100, 2),
+        PairResult((0, 0), 100, 3),
     ]
     once, often, by_chance = Tally(True), Tally(True), Tally(False)
     for pair in pairs:

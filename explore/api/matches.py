@@ -56,9 +56,7 @@ def match(
         games = common.size_to_reach(arena, plan.match.games, "games")
         params = common.run_params(arena, plan.settings(), a=plan.a, b=plan.b)
         del params["games"]  # it may grow, and MLflow's parameters cannot, so it is a metric
-        with tracker.run(
-            journal.id, f"{plan.a.name} vs {plan.b.name}", params, games
-        ) as unpublished:
+        with tracker.run(journal, f"{plan.a.name} vs {plan.b.name}", params, games) as unpublished:
             standing = play_match(arena, pairing, games // 2, plan.match.sprt, "Playing")
             arena.pool.close()  # an SPRT may have left games in progress
             journal.note("finished", games)

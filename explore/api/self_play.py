@@ -54,7 +54,7 @@ def selfplay(
         size = max(games, journal.notes.get("finished", 0))  # MLflow keeps the largest
         params = common.run_params(arena, plan.settings(), player=plan.player)
         del params["games"]  # it may grow, and MLflow's parameters cannot, so it is a metric
-        with tracker.run(journal.id, f"selfplay {plan.player.name}", params, size) as unpublished:
+        with tracker.run(journal, f"selfplay {plan.player.name}", params, size) as unpublished:
             play_games(arena, {pairing: pairs_for(games)}, "Playing")
             journal.note("finished", size)
             facts = common.run_facts(journal, tracker)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -54,7 +53,7 @@ def sweep(
         trials = common.size_to_reach(arena, settings.trials, "trials")
         params = common.run_params(arena, plan.settings(), baseline=plan.baseline)
         del params["trials"]  # it may grow, and MLflow's parameters cannot, so it is a metric
-        with tracker.run(journal.id, f"sweep {plan.name}", params, trials) as unpublished:
+        with tracker.run(journal, f"sweep {plan.name}", params, trials) as unpublished:
             publish_match = functools.partial(_publish_match, plan, arena, tracker)
             found = journal.remember(
                 f"result/{trials}", lambda: Sweep(plan, arena, publish_match).run(trials)
@@ -123,14 +122,13 @@ def _publish_match(plan: SweepPlan, arena: Arena, tracker: Tracker, match: Resul
     params = common.run_params(arena, schema.values_of(plan.run), a=candidate, b=plan.baseline)
     # MLflow can plot and filter by numbers only if they are metrics.
     metrics = common.metrics_of(match) | match["params"]
-    with tempfile.TemporaryDirectory() as folder:
-        records = functools.partial(arena.journal.games, label, match["games"] // 2)
-        tracker.publish_child(
-            label,
-            params | match["params"] | {"games": match["games"]},
-            metrics,
-            lambda: files.write_games(Path(folder), arena.game, records),
-        )
+    records = functools.partial(arena.journal.games, label, match["games"] // 2)
+    tracker.publish_child(
+        label,
+        params | match["params"] | {"games": match["games"]},
+        metrics,
+        lambda folder: files.write_games(folder, arena.game, records),
+    )
 
 
 def _metrics(result: Result) -> Result:

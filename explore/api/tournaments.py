@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -48,7 +47,7 @@ def tournament(
         params = common.run_params(arena, plan.settings(), **plan.lettered())
         del params["games"]  # it may grow, and MLflow's parameters cannot, so it is a metric
         name = f"tournament of {', '.join(player.name for player in plan.players)}"[:200]
-        with tracker.run(journal.id, name, params, games) as unpublished:
+        with tracker.run(journal, name, params, games) as unpublished:
             play_tournament(arena, pairings, games // 2)
             journal.note("finished", games)
             observer.stage("Writing the report")
@@ -86,11 +85,10 @@ def _write_files(arena: Arena, result: Result, params: Result) -> list[Path]:
 
 def _publish_match(arena: Arena, tracker: Tracker, pairing: Pairing, match: Result) -> None:
     params = common.run_params(arena, schema.values_of(arena.settings), a=pairing.a, b=pairing.b)
-    with tempfile.TemporaryDirectory() as folder:
-        records = functools.partial(arena.journal.games, pairing.label, match["games"] // 2)
-        tracker.publish_child(
-            f"{pairing.label} ({match['games']} games)",
-            params | {"games": match["games"]},
-            common.metrics_of(match),
-            lambda: files.write_games(Path(folder), arena.game, records),
-        )
+    records = functools.partial(arena.journal.games, pairing.label, match["games"] // 2)
+    tracker.publish_child(
+        f"{pairing.label} ({match['games']} games)",
+        params | {"games": match["games"]},
+        common.metrics_of(match),
+        lambda folder: files.write_games(folder, arena.game, records),
+    )

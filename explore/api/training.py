@@ -50,7 +50,7 @@ def train(
         count = common.size_to_reach(arena, plan.recipe.iterations, "iterations")
         params = common.run_params(arena, plan.settings())
         del params["iterations"]  # it may grow, and MLflow's parameters cannot, so it is a metric
-        with tracker.run(journal.id, f"train {plan.name}", params, count) as unpublished:
+        with tracker.run(journal, f"train {plan.name}", params, count) as unpublished:
 
             def on_iteration(row: Result) -> None:
                 observer.say(sentences.iteration_line(row, count))

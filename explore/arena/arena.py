@@ -61,7 +61,7 @@ class Arena:
         self.game = settings.rules
         self._players = players
         self._forfeits: set[tuple[str, str]] = set()
-        self.pool = Pool(settings, most_workers=pairs_at_once)
+        self.pool = Pool(settings, pairs_at_once, observer.say)
         self._sampler = settings.sampler
         self.openings = self.make_openings(listed, players[-1].network, settings.seed)
 
@@ -95,7 +95,7 @@ class Arena:
     def open_journal(self, kind: str, subject: dict[str, Any], fresh: bool) -> Journal:
         """The same settings and `subject` always lead to the same folder."""
         run = asdict(self.settings) | {"precision": self.pool.precision}
-        del run["workers"], run["device"]
+        del run["workers"], run["device"], run["cluster"]
         run |= {"board_size": self.game.shape.side}
         run["opening_network"] = self._sampler and self._sampler.key
         if self.listed:

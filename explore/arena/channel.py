@@ -1,4 +1,4 @@
-"""Messages between the coordinator and its own worker processes, over their pipes."""
+"""Messages between the coordinator and its workers, and the pipes that carry them."""
 
 import pickle
 import threading
@@ -9,10 +9,19 @@ from explore.games.protocol import Game
 from explore.search.player import Player
 
 
+class Joined(NamedTuple):
+    seat: int  # its number among the workers on its machine
+
+
 class HardwareQuery(NamedTuple):
-    """Answered by the devices and the precision that these keys come to."""
+    """Answered by the Hardware that these keys come to."""
 
     device: str
+    precision: str
+
+
+class Hardware(NamedTuple):
+    devices: list[str]
     precision: str
 
 
@@ -23,6 +32,8 @@ class Setup(NamedTuple):
     device: str
     precision: str
     players: tuple[Player, ...]  # all that it will meet, or a sample that has their extremes
+    seat: int  # which picks its GPU
+    halvings: int  # of its batch
 
 
 class Ready(NamedTuple):
@@ -33,6 +44,14 @@ class Ready(NamedTuple):
 class Finished(NamedTuple):
     results: list[tuple[int, Any]]
     evaluations: int  # by the network, since the last such message
+
+
+class OutOfMemory(NamedTuple):
+    """Its last words."""
+
+
+class Lost(NamedTuple):
+    cause: str
 
 
 def send(pipe: IO[bytes], message: object) -> None:

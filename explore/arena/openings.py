@@ -88,22 +88,23 @@ class SampledOpenings:
 
     def __init__(self, game: Game, pool: Pool, network: NetworkFile, seed: int) -> None:
         self._game, self._pool, self._network, self._seed = game, pool, network, seed
-        self._lines: list[Line] = []
-        self._seen: set[str] = set()
+        self._lines: list[str] = []  # one string each, and hashes, since there may be millions
+        self._seen: set[int] = set()
         self._sampled = 0
         self._temperature, self._plies = 1.0, game.opening_plies
 
     def __getitem__(self, index: int) -> Line:
         while index >= len(self._lines):
             self._add_round()
-        return self._lines[index]
+        return Line(self._game.start, tuple(self._lines[index].split()))
 
     def _add_round(self) -> None:
         new: list[tuple[float, Line]] = []
         for played in self._sample():
             if len(played.moves) > self._plies:
                 line = Line(self._game.start, tuple(played.moves[: self._plies]))
-                if (identity := self._game.position(line).identity()) not in self._seen:
+                identity = derive_seed(self._game.position(line).identity())
+                if identity not in self._seen:
                     self._seen.add(identity)
                     new.append((abs((played.values[self._plies] or 0) - 0.5), line))
         if len(new) < ROUND_SIZE // 4:
@@ -114,7 +115,7 @@ class SampledOpenings:
         if new:
             # A network that calls nothing even still has a most even quarter.
             limit = max(BALANCE, sorted(lean for lean, _ in new)[len(new) // 4])
-            self._lines += [line for lean, line in new if lean <= limit]
+            self._lines += [" ".join(line.moves) for lean, line in new if lean <= limit]
 
     def _sample(self) -> list[PlayedGame]:
         sampler = Player(

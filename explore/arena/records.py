@@ -1,12 +1,12 @@
 """The game record: one JSON object for each game. docs/formats.md describes it."""
 
 import base64
-import hashlib
 from typing import Any
 
 from explore.arena.jobs import GameJob, PlayedGame
 from explore.games.protocol import BLACK, WHITE
 from explore.rating.tally import PairResult
+from explore.seeds import derive_seed
 
 RECORD_FORMAT = 1
 SIDES = {BLACK: "black", WHITE: "white", None: "draw"}
@@ -45,9 +45,8 @@ def half_points(record: Record) -> int:
 
 
 def pair_result(first: Record, second: Record) -> PairResult:
-    text = repr((first["start"], first["opening"], first["moves"], second["moves"]))
     return PairResult(
         half_points=(half_points(first), half_points(second)),
         plies=len(first["moves"]) + len(second["moves"]),
-        digest=hashlib.blake2b(text.encode(), digest_size=12).digest(),
+        digest=derive_seed(first["start"], first["opening"], first["moves"], second["moves"]),
     )

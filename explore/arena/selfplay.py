@@ -36,13 +36,15 @@ def games_of(arena: Arena, label: str, games: int) -> Iterator[Record]:
     return itertools.islice(arena.journal.games(label, pairs_for(games)), games)
 
 
+def hcpe3_games(records: Iterable[Record]) -> Iterator[bytes]:
+    return (base64.b64decode(record["hcpe3"]) for record in records if "hcpe3" in record)
+
+
 def write_data(path: Path, records: Iterable[Record]) -> Path:
     """As hcpe if the name ends so, else as hcpe3."""
     with replacing(path) as unfinished, unfinished.open("wb") as file:
-        for record in records:
-            if game := base64.b64decode(record.get("hcpe3", "")):
-                is_hcpe = path.suffix.lower() == ".hcpe"
-                file.writelines(hcpe.hcpe_positions(game) if is_hcpe else [game])
+        for game in hcpe3_games(records):
+            file.writelines(hcpe.hcpe_positions(game) if path.suffix.lower() == ".hcpe" else [game])
     return path
 
 

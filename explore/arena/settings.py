@@ -51,6 +51,7 @@ class RunSettings:
     workers: int | None = setting(
         None, "Processes that play; unset, one a core, and at most four a GPU", 1, 1024
     )
+    cluster: str | None = setting(None, "A Dask scheduler to play on, as `tcp://HOST:8786`")
     device: str = setting("auto", "`auto` (every GPU, else the CPU), `cpu`, `cuda` or `cuda:N`")
     precision: str = setting(
         "auto",

@@ -58,7 +58,7 @@ def _evidence(arena: Arena, pairings: Pairings, pairs: int) -> Iterator[Pair]:
         weight = (
             1.0 if pairing.deterministic else arena.tally(pairing, pairs).distinct_pairs / pairs
         )
-        seen: set[bytes] = set()
+        seen: set[int] = set()
         for pair in range(pairs):
             result = arena.journal.result(pairing.label, pair)
             assert result

@@ -14,16 +14,18 @@ from explore.arena import channel
 from explore.arena.jobs import Task
 from explore.arena.lockstep import Lockstep
 from explore.errors import InputError, RunError
-from explore.networks import device
+from explore.networks.device import is_out_of_memory, resolve
 from explore.processes import kill_descendants
 from explore.search.equipment import make_searcher
 
 
 def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
     while isinstance(message := inbox.get(), channel.HardwareQuery):
-        channel.send(pipe, device.resolve(*message))
+        channel.send(pipe, channel.Hardware(*resolve(*message)))
     game, players = message.game, message.players
-    searcher = make_searcher(game, players, message.device, message.precision)
+    devices, precision = resolve(message.device, message.precision)
+    device = devices[message.seat % len(devices)]
+    searcher = make_searcher(game, players, device, precision, halvings=message.halvings)
     lockstep = Lockstep(game, searcher)
     threads = lockstep.engines.try_out(game, [player for player in players if player.is_engine])
     gc.freeze()  # or every full collection walks all of torch's and numba's objects
@@ -33,7 +35,7 @@ def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
         while not (lockstep.busy and inbox.empty()):
             for number, job in inbox.get():
                 if isinstance(job, Task):
-                    result = job.run(message.device, message.precision)
+                    result = job.run(device, precision)
                     channel.send(pipe, channel.Finished([(number, result)], 0))
                 else:
                     lockstep.submit([(number, job)])
@@ -62,8 +64,9 @@ def main() -> None:
         pass  # the coordinator has gone
     except (InputError, RunError) as error:
         channel.send(pipe, error)
-    except Exception:
-        channel.send(pipe, RunError(f"a worker failed:\n{traceback.format_exc()}"))
+    except Exception as error:
+        failure = RunError(f"a worker failed:\n{traceback.format_exc()}")
+        channel.send(pipe, channel.OutOfMemory() if is_out_of_memory(error) else failure)
     _leave()
 
 

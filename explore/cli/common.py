@@ -1,6 +1,7 @@
 """Arguments that several commands take, and how every command ends."""
 
 import contextlib
+import errno
 import signal
 from collections.abc import Iterator
 from typing import Annotated
@@ -24,6 +25,7 @@ DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
 ]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start over instead of resuming.")]
+DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
 PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
 
 
@@ -39,5 +41,6 @@ def exit_codes(
         typer.echo(interrupted, err=True)
         raise typer.Exit(130) from None
     except (InputError, RunError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        typer.echo(f"Error: {DISK_FULL if full else error}", err=True)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

@@ -101,6 +101,10 @@ class Keys:
             run = replace(run, opening_network=sampler.name)
         if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", run.device):
             raise self.entries["device"].error(f"{run.device!r} is not auto, cpu, cuda or cuda:N.")
+        if run.cluster:
+            if not re.fullmatch(r"(tcp|tls)://[^\s/@]+:[0-9]{1,5}", run.cluster):
+                raise self.entries["cluster"].error("write it as tcp://HOST:PORT, or with tls://.")
+            self.forbid(("workers",), "every worker of the cluster plays", "cluster")
         if "resign.playout" in self.entries and run.resign.threshold is None:
             raise self.entries["resign.playout"].error("it has no effect without resign.threshold.")
         return run, self.openings("openings", run.openings, run.rules)

@@ -14,7 +14,7 @@ from explore.config.training import LessonSettings, TrainSettings
 from explore.networks.linear import LARGEST, SIZE, Weights, parts_of
 from explore.search.player import Player
 from explore.search.settings import LeafRule
-from explore.storage import replacing
+from explore.storage import write_whole
 
 PROGRESS_FORMAT = 1
 MEMORY = 0.98  # of the gradient's mean square, from step to step
@@ -84,8 +84,7 @@ class Descent:
     def step(self, gradient: np.ndarray) -> None:
         self.progress = self.progress.after(gradient, self._train, self._last_step)
         arrays = {name: np.array(value) for name, value in vars(self.progress).items()}
-        with replacing(self._path) as unfinished:
-            unfinished.write_bytes(save(arrays, {"format": str(PROGRESS_FORMAT)}))
+        write_whole(self._path, save(arrays, {"format": str(PROGRESS_FORMAT)}))
 
 
 def _read(path: Path) -> Progress:

@@ -3,7 +3,7 @@
 With data files and no self-play, this is supervised training.
 """
 
-import shutil
+import io
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +19,7 @@ from explore.errors import InputError, RunError
 from explore.learning.datafiles import DataFile
 from explore.learning.dataset import Dataset
 from explore.learning.trainer import Trainer
+from explore.networks.device import resolve
 from explore.networks.files import NetworkFile
 from explore.networks.graph import Graph
 from explore.networks.loading import read_graph
@@ -26,7 +27,7 @@ from explore.networks.native import write_native
 from explore.networks.onnx_writer import write_onnx
 from explore.search.player import Player
 from explore.seeds import derive_seed
-from explore.storage import replacing
+from explore.storage import write_whole
 
 Result = dict[str, Any]
 
@@ -54,8 +55,7 @@ class NetworkLearner:
 
     def export(self, number: int) -> dict[str, Path]:
         last, shape = self._network(number), self._arena.game.shape
-        with replacing(path := self._journal.folder / "network.safetensors") as unfinished:
-            shutil.copyfile(last.path, unfinished)
+        path = write_whole(self._journal.folder / "network.safetensors", last.content())
         policy_size = shape.policy_planes * shape.side**2
         onnx = write_onnx(read_graph(last), policy_size, path.with_suffix(".onnx"))
         return {"network": path, "onnx": onnx}
@@ -85,8 +85,7 @@ class NetworkLearner:
             arena.game,
             read_graph(self._network(number - 1)),
             self._settings.train,
-            arena.pool.devices[0],
-            arena.pool.precision,
+            *self._hardware(),
         )
         if number > 1:
             trainer.restore(torch.load(self._needed(self._state_path(number - 1)), "cpu"))
@@ -101,11 +100,19 @@ class NetworkLearner:
         if data.held_out:
             figures["held_out"] = trainer.test(trainer.read(data.held_out).batches(None))
         write_native(trainer.model.graph(), self._network_path(number))
-        with replacing(self._state_path(number)) as unfinished:
-            torch.save(trainer.state(), unfinished)
+        torch.save(trainer.state(), state := io.BytesIO())  # torch would garble a disk's error
+        write_whole(self._state_path(number), state.getvalue())
         # The one before is still needed if the run stops before this step is journalled.
         self._state_path(number - 2).unlink(missing_ok=True)
         return {"training": figures | {"seconds": round(time.monotonic() - started, 3)}}
+
+    def _hardware(self) -> tuple[str, str]:
+        """Training is always on this machine, and with a cluster `device` is about the others."""
+        pool = self._arena.pool
+        devices, precision = (
+            resolve("auto", "auto") if self._plan.run.cluster else (pool.devices, pool.precision)
+        )
+        return devices[0], precision
 
     def _window(self, last: int) -> list[DataFile]:
         arena, games = self._arena, self._settings.selfplay.games

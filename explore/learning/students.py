@@ -1,6 +1,7 @@
 """The `learning` goal's students: networks trained on equal budgets of different self-play."""
 
 import math
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from explore.games.protocol import Game
 from explore.networks.files import NetworkFile
 from explore.search.player import Player
 from explore.seeds import derive_seed
+from explore.storage import write_whole
 
 
 class Course(NamedTuple):
@@ -45,12 +47,16 @@ class Training(Task):
     start: NetworkFile | None
     start_seed: int
     settings: LessonSettings
-    data: Path
+    hcpe3: bytes
     seed: int
-    out: Path
     affinity: int
 
-    def run(self, device: str, precision: str) -> None:
+    def run(self, device: str, precision: str) -> bytes:
+        """The student's file. Nothing goes by path, since the worker may be on another machine."""
+        with tempfile.TemporaryDirectory() as folder:
+            return self._train(Path(folder), device, precision).read_bytes()
+
+    def _train(self, folder: Path, device: str, precision: str) -> Path:
         from explore.learning.datafiles import DataFile
         from explore.learning.dataset import Dataset
         from explore.learning.trainer import Diverged, Trainer
@@ -59,7 +65,8 @@ class Training(Task):
 
         game, settings = self.game, self.settings
         graph = starting_graph(game, self.start, settings.model, self.start_seed)
-        data = Dataset([DataFile(self.data, game)])
+        (path := folder / "games.hcpe3").write_bytes(self.hcpe3)
+        data = Dataset([DataFile(path, game)])
         trainer = Trainer(game, graph, settings.train, device, precision)
         try:
             if data.positions:
@@ -67,7 +74,7 @@ class Training(Task):
             graph = trainer.model.graph()
         except Diverged:  # it has lost all that it knew, and the sweep should learn that
             graph = starting_graph(game, None, settings.model, self.seed)
-        write_native(graph, self.out)
+        return write_native(graph, folder / "student.safetensors")
 
 
 class School:
@@ -79,15 +86,13 @@ class School:
         self._pairs = selfplay.pairs_for(lesson.settings().selfplay.games)
         self._folder = arena.journal.folder / "students"
         self._folder.mkdir(exist_ok=True)
-        if arena.journal.is_new:  # after --fresh, these are another run's
-            for stale in self._folder.iterdir():
-                stale.unlink()
 
     def students(self, courses: Sequence[Course], title: str) -> list[Player]:
         """Those that an earlier start of this run trained are not trained again."""
         arena, lesson, seed = self._arena, self._lesson, self._arena.settings.seed
         paths = {course: self._folder / f"{course.label}.safetensors" for course in courses}
-        missing = [course for course in courses if not paths[course].exists()]
+        noted = [x for x in courses if f"student/{x.label}" in arena.journal.notes]
+        missing = [x for x in courses if x not in noted or not paths[x].exists()]
         pairings = [self._pairing(course) for course in missing]
         tasks = [
             Training(
@@ -95,11 +100,8 @@ class School:
                 lesson.start,
                 derive_seed(seed, "start", course.start),
                 course.settings,
-                selfplay.write_data(
-                    paths[course].with_suffix(".hcpe3"), arena.journal.games(pairing.label, pairs)
-                ),
+                b"".join(selfplay.hcpe3_games(arena.journal.games(pairing.label, pairs))),
                 derive_seed(seed, "training", course.label),
-                paths[course],
                 affinity=number,
             )
             for number, (course, pairing, pairs) in enumerate(
@@ -107,8 +109,9 @@ class School:
             )
         ]
         arena.observer.stage(f"{title}: training", len(tasks), unit="students")
-        for index, _ in arena.pool.run(tasks):
-            tasks[index].data.unlink()
+        for index, student in arena.pool.run(tasks):
+            write_whole(paths[missing[index]], student)
+            arena.journal.note(f"student/{missing[index].label}", True)
             arena.observer.advance(1)
         return [
             replace(

@@ -71,7 +71,11 @@ class Trainer:
         for batch in data.batches(
             chunks, settings.shuffle, self.read, derive_seed(seed, iteration), not sums.is_cpu
         ):
-            sums += self.step(batch, (iteration + done / total) / iterations) * len(batch.values)
+            try:
+                figures = self.step(batch, (iteration + done / total) / iterations)
+            except torch.OutOfMemoryError as error:  # a smaller batch would be another training
+                raise RunError("training ran out of GPU memory. Lower train.batch_size.") from error
+            sums += figures * len(batch.values)
             done += len(batch.values)
             observer.advance(len(batch.values))
         if not all(x.isfinite().all() for x in (sums, *self.model.parameters())):

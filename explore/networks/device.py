@@ -1,5 +1,7 @@
 """Resolves the `device` and `precision` keys against the hardware."""
 
+import re
+
 import torch
 
 from explore.errors import InputError
@@ -20,6 +22,12 @@ def resolve(device: str, precision: str) -> tuple[list[str], str]:
     if device not in ("auto", "cuda", *gpus):
         raise InputError(f"device={device}, but the GPUs are {', '.join(gpus)}.")
     return [device] if device in gpus else gpus, "fp16" if precision == "auto" else precision
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    # torch's CPU allocator, CUDA's driver and cuDNN each say so in a plain RuntimeError.
+    said = re.search("can't allocate memory|out of memory|_ALLOC_FAILED", str(error))
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(said)
 
 
 def _has_bf16_instructions() -> bool:

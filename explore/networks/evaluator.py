@@ -40,6 +40,7 @@ class CudaEvaluator(Evaluator):
     """Replays a CUDA graph between pinned buffers on a stream of its own. `launch` never waits."""
 
     def __init__(self, network: Network, capacity: int, with_trunk: bool) -> None:
+        self._most_rows = super().batch_size(capacity)
         super().__init__(network, capacity, with_trunk)
         kinds = [(torch.float32, [network.policy_size]), (torch.float32, [])]
         if with_trunk:
@@ -54,7 +55,7 @@ class CudaEvaluator(Evaluator):
         return torch.zeros(shape, dtype=dtype, pin_memory=True)
 
     def batch_size(self, count: int) -> int:
-        return -(-count // 64) * 64  # each size costs a graph
+        return min(-(-count // 64) * 64, self._most_rows)  # each size costs a graph
 
     @torch.inference_mode()
     def launch(self, count: int) -> None:

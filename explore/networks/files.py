@@ -1,5 +1,7 @@
 """Network files, known by their contents."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +40,22 @@ class NetworkFile:
         if form == "onnx" and head.startswith(CHECKPOINT_STARTS):
             return cls(path, digest_of(path), "checkpoint", activation)
         return cls(path, digest_of(path), form)
+
+    @contextlib.contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Around each later reading, since a trainer may write its next network over this one."""
+        try:
+            yield
+        finally:
+            if not self.path.is_file() or digest_of(self.path) != self.sha256:
+                raise InputError(
+                    f"{self.path} has changed since the run began. Put the old file back to "
+                    "resume; with the new one, the same command starts another run."
+                )
+
+    def content(self) -> bytes:
+        with self.unchanged():
+            return self.path.read_bytes()
 
     @property
     def name(self) -> str:

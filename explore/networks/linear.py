@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from explore.errors import InputError
-from explore.storage import replacing
+from explore.storage import write_whole
 
 WEIGHTS_FORMAT = 1
 # In cshogi's order. The first six can promote.
@@ -66,9 +66,7 @@ class Weights:
 
     def write(self, path: Path) -> Path:
         metadata = {"explore": json.dumps({"format": WEIGHTS_FORMAT, "evaluation": "linear"})}
-        with replacing(path) as unfinished:
-            unfinished.write_bytes(save(parts_of(np.frombuffer(self.data, "<f4")), metadata))
-        return path
+        return write_whole(path, save(parts_of(np.frombuffer(self.data, "<f4")), metadata))
 
 
 def _read(path: Path) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ import torch
 from explore.errors import InputError
 from explore.games.protocol import Game
 from explore.networks.checkpoints import read_checkpoint
-from explore.networks.device import DTYPES
+from explore.networks.device import DTYPES, is_out_of_memory
 from explore.networks.files import NetworkFile
 from explore.networks.graph import Graph
 from explore.networks.native import read_native
@@ -18,7 +18,7 @@ from explore.networks.onnx_reader import read_onnx
 
 
 def read_graph(file: NetworkFile) -> Graph:
-    with _blaming(file):
+    with _blaming(file), file.unchanged():
         if file.form == "checkpoint":
             return read_checkpoint(file.path, file.activation)
         return read_native(file.path) if file.form == "safetensors" else read_onnx(file.path)
@@ -41,8 +41,8 @@ def load_network(file: NetworkFile, game: Game, device: str, precision: str) -> 
 def _blaming(file: NetworkFile) -> Iterator[None]:
     try:
         yield
-    except (torch.OutOfMemoryError, InputError):
-        raise
     except Exception as error:  # a foreign file can fail anywhere in protobuf, onnx or torch
+        if isinstance(error, InputError) or is_out_of_memory(error):
+            raise
         cause = str(error).partition("\n")[0]
         raise InputError(f"{file.path} cannot be loaded as a network: {cause}") from error

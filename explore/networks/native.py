@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from explore.networks.graph import Graph, Step
-from explore.storage import replacing
+from explore.storage import write_whole
 
 NETWORK_FORMAT = 1
 
@@ -26,9 +26,7 @@ def write_native(graph: Graph, path: Path) -> Path:
     tensors = {name: x.cpu().contiguous().clone() for name, x in graph.constants.items()}
     # One key, because several would come out in any order, and equal networks must hash alike.
     metadata = {"explore": json.dumps(layout, default=_tensor_as_json)}
-    with replacing(path) as unfinished:
-        unfinished.write_bytes(save(tensors, metadata))
-    return path
+    return write_whole(path, save(tensors, metadata))
 
 
 def read_native(path: Path) -> Graph:

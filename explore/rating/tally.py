@@ -8,7 +8,7 @@ from explore.rating.elo import Rating, rate
 class PairResult(NamedTuple):
     half_points: tuple[int, int]  # of the first player, in each game: 0, 1 or 2
     plies: int
-    digest: bytes  # equal for pairs with the same opening and the same moves
+    digest: int  # equal for pairs with the same opening and the same moves
 
 
 class Tally:
@@ -17,7 +17,7 @@ class Tally:
         self.pentanomial = [0] * 5
         self.losses = self.draws = self.wins = self.plies = 0
         self._distinct = [0] * 5
-        self._seen: set[bytes] = set()
+        self._seen: set[int] = set()
 
     def add(self, pair: PairResult) -> None:
         self.pentanomial[sum(pair.half_points)] += 1

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import filelock
 
@@ -38,7 +38,15 @@ def local_uri(path: Path) -> str:
 
 
 def without_credentials(text: object) -> str:
-    return re.sub(r"://[^/\s]*@", "://", str(text))
+    """A password may hold any character, so the URI's own is looked for as it is."""
+    text, login = str(text), (shared_uri() or "").partition("://")[2].rpartition("@")[0]
+    # Libraries quote it as typed or decoded, and cut it where they think that a host ends.
+    password = login.partition(":")[2] or login
+    secrets = {password, unquote(password), *(x for x in re.split("[/?#@]", password) if x[3:])}
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    text = re.sub(r"(?i)\b(\w*(?:password|pwd|token|secret|key|sig)\w*=)[^&;\s]+", r"\1***", text)
+    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def import_mlflow() -> ModuleType:
@@ -62,13 +70,11 @@ def open_store() -> tuple["MlflowClient", str]:
                 _create(path)
             client = connect(local_uri(path))
             return client, _experiment(client, (path.parent / "mlruns").as_uri())
-    except (
-        Exception
-    ) as error:  # MLflow passes on whatever its database driver or HTTP client raises
+    except Exception as error:  # MLflow passes on whatever its driver or HTTP client raises
         cause = str(error).partition("\n")[0]
         raise InputError(
             without_credentials(f"cannot open the MLflow store {uri or path}: {cause}")
-        ) from error
+        ) from None  # a traceback would show the cause, password and all
 
 
 def _create(path: Path) -> None:

@@ -1,54 +1,69 @@
 """Mirrors a journal into MLflow runs. Repeating a call adds nothing, so a rerun catches up."""
 
 import contextlib
-import functools
-import hashlib
 import re
+import socket
+import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from explore import __version__
+from explore.arena.journal import Journal, is_in_use
 from explore.errors import InputError
-from explore.reporting.store import open_store, without_credentials
+from explore.reporting.store import EXPERIMENT, open_store, shared_uri, without_credentials
+from explore.seeds import derive_seed
+from explore.version import code_version
 
 KEY_TAG = "explore.key"
 SIZE_TAG = "explore.size"  # the games or trials that the published result covers
+FOLDER_TAG = "explore.folder"  # the name of the run's own
+PLACE_TAG = "explore.place"  # a hash of where that lies, if the store is shared
 
 
 class Tracker:
-    """One parent run and its children. Once the parent has begun, no failure here stops play."""
+    """One parent run and its children. Once the parent has begun, nothing here holds up play."""
 
     def __init__(self, warn: Callable[[str], None]) -> None:
         self._client, self.experiment_id = open_store()
         self._warn = warn
-        self._working = True
+        self._pending: deque[Callable[[], object]] = deque()
+        self._background = ThreadPoolExecutor(1)
+        self._paused = False
+        self._children: set[str] = set()
         self.run_id = ""
 
     @contextlib.contextmanager
-    def run(self, key: str, name: str, params: Mapping[str, Any], size: int) -> Iterator[bool]:
+    def run(
+        self, journal: Journal, name: str, params: Mapping[str, Any], size: int
+    ) -> Iterator[bool]:
         """Yields whether a result of this size is still to be published."""
-        self._key, self._size = key, size
+        self._key, self._size, folder = journal.id, size, journal.folder
+        place = derive_seed(socket.gethostname(), str(folder.parent)) if shared_uri() else "here"
+        self._tags = {FOLDER_TAG: folder.name, PLACE_TAG: str(place)}
         try:
-            run = self._find_or_create(key, name, {**params, **_code_version()}, {})
+            self._end_abandoned_runs(folder)
+            run = self._find_or_create(self._key, name, params, {})
+            self.run_id, self._last_step = run.info.run_id, run.data.metrics.get("iteration", 0)
+            published = run.data.tags.get(SIZE_TAG) == str(size) and run.info.status == "FINISHED"
+            if not published:
+                self._client.update_run(self.run_id, status="RUNNING")
         except Exception as error:
             raise InputError(
                 without_credentials(f"cannot write to the MLflow store: {error}")
-            ) from error
-        self.run_id, self._last_step = run.info.run_id, run.data.metrics.get("iteration", 0)
-        if run.data.tags.get(SIZE_TAG) == str(size) and run.info.status == "FINISHED":
-            yield False
-            return
-        with self._tolerant():
-            self._client.update_run(self.run_id, status="RUNNING")
+            ) from None
         try:
-            yield True
+            yield not published
         except BaseException as error:
-            with self._tolerant():
-                status = "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
-                self._client.set_terminated(self.run_id, status)
+            self._stop_background()
+            if not published:
+                with contextlib.suppress(Exception):  # the next start sees to it
+                    status = "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
+                    self._client.set_terminated(self.run_id, status)
             raise
+        self._stop_background()
 
     def publish(
         self,
@@ -56,46 +71,67 @@ class Tracker:
         files: Sequence[Path],
         history: Sequence[Mapping[str, Any]] = (),
     ) -> None:
-        """`history` holds earlier values of the metrics, each with its `games`."""
-        if not self._working:
-            return
-        with self._tolerant():
-            self._finish(self.run_id, [*history, metrics], files)
-            self._client.set_tag(self.run_id, SIZE_TAG, self._size)
+        """Ends the run, after whatever is still to be sent, even if that has failed before.
+
+        `history` holds earlier values of the metrics, each with its `games`.
+        """
+        self._stop_background()
+        self._pending.append(lambda: self._finish(self.run_id, [*history, metrics], files))
+        self._pending.append(lambda: self._client.set_tag(self.run_id, SIZE_TAG, self._size))
+        self._paused = False
+        self._send_pending("Run the same command again to catch it up.")
 
     def publish_step(self, iteration: int, metrics: Mapping[str, Any]) -> None:
         """One more point on the run's curves. `metrics` must hold the `iteration` too."""
-        if self._working and iteration > self._last_step:
-            with self._tolerant():
-                self._log_metrics(self.run_id, {iteration: metrics})
+        if iteration > self._last_step:
+            self._later(lambda: self._log_metrics(self.run_id, {iteration: metrics}))
 
     def publish_child(
         self,
         name: str,
         params: Mapping[str, Any],
         metrics: Mapping[str, Any],
-        files: Callable[[], Sequence[Path]],
+        write_files: Callable[[Path], Sequence[Path]],
     ) -> None:
-        if not self._working:
-            return
-        with self._tolerant():
-            parent = {"mlflow.parentRunId": self.run_id}
-            key = f"{self._key}/{self.run_id}/{name}"
-            run = self._find_or_create(key, name, {**params, **_code_version()}, parent)
+        def send() -> None:
+            key, parent = f"{self._key}/{self.run_id}/{name}", {"mlflow.parentRunId": self.run_id}
+            run = self._find_or_create(key, name, params, parent)
             if run.info.status != "FINISHED":
-                self._finish(run.info.run_id, [metrics], files())
+                with tempfile.TemporaryDirectory() as folder:
+                    self._finish(run.info.run_id, [metrics], write_files(Path(folder)))
 
-    @contextlib.contextmanager
-    def _tolerant(self) -> Iterator[None]:
+        if name not in self._children:
+            self._children.add(name)
+            self._later(send)
+
+    def _later(self, send: Callable[[], None]) -> None:
+        self._pending.append(send)
+        self._background.submit(self._send_pending, "Play goes on.")
+
+    def _stop_background(self) -> None:
+        self._paused = True
+        self._background.shutdown(cancel_futures=True)
+
+    def _send_pending(self, advice: str) -> None:
         try:
-            yield
-        except Exception as error:
-            if self._working:
-                cause = without_credentials(error).partition("\n")[0]
-                self._warn(
-                    f"MLflow is behind ({cause}). Run the same command again to catch it up."
-                )
-            self._working = False
+            while self._pending and not self._paused:
+                self._pending[0]()
+                self._pending.popleft()
+        except Exception as error:  # MLflow passes on whatever its driver or HTTP client raises
+            self._paused = True
+            cause = without_credentials(error).partition("\n")[0][:200]
+            self._warn(f"MLflow is behind ({cause}). {advice}")
+
+    def _end_abandoned_runs(self, own_folder: Path) -> None:
+        """Those that a kill left RUNNING: their journals are not locked, unless by this run."""
+        experiments = self._client.search_experiments(filter_string=f"name LIKE '{EXPERIMENT}%'")
+        for run in self._client.search_runs(
+            [experiment.experiment_id for experiment in experiments],
+            f"attributes.status = 'RUNNING' and tags.`{PLACE_TAG}` = '{self._tags[PLACE_TAG]}'",
+        ):
+            folder = own_folder.parent / Path(run.data.tags[FOLDER_TAG]).name
+            if folder == own_folder or not is_in_use(folder):
+                self._client.set_terminated(run.info.run_id, "KILLED")
 
     def _find_or_create(
         self, key: str, name: str, params: Mapping[str, Any], tags: dict[str, str]
@@ -105,16 +141,15 @@ class Tracker:
         found = self._client.search_runs(
             [self.experiment_id], f"tags.`{KEY_TAG}` = '{key}'", max_results=1
         )
-        tags = tags | {KEY_TAG: key, "mlflow.source.name": "explore"}
+        tags = tags | self._tags | {KEY_TAG: key, "mlflow.source.name": "explore"}
         run = (
             found[0]
             if found
             else self._client.create_run(self.experiment_id, tags=tags, run_name=name)
         )
         if not run.data.params:
-            pairs = [
-                Param(key, "null" if value is None else str(value)) for key, value in _flat(params)
-            ]
+            flat = _flat({**params, "code": code_version()})
+            pairs = [Param(key, "null" if value is None else str(value)) for key, value in flat]
             self._client.log_batch(run.info.run_id, params=pairs)
         return run
 
@@ -147,15 +182,5 @@ def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
         if isinstance(value, Mapping):
             yield from _flat(value, f"{prefix}{key}.")
         else:
-            yield (
-                prefix + re.sub(r"[^\w .-]|\.(?=\.)", "_", key),
-                value,
-            )  # an engine's option may be anything
-
-
-@functools.cache
-def _code_version() -> dict[str, str]:
-    """The digest tells apart checkouts that share a version number."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return {"code.version": __version__, "code.sha256": digest}
+            # An engine's option may be named anything.
+            yield prefix + re.sub(r"[^\w .-]|\.(?=\.)", "_", key), value

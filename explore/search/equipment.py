@@ -31,10 +31,12 @@ def make_searcher(
     device: str,
     precision: str,
     lanes: tuple[int, int] | None = None,
+    halvings: int = 0,
 ) -> Searcher:
     """With its kernels compiled and these networks tried. Raises InputError if one cannot play.
 
-    `lanes` is how many there are, and how many searches each has: by default, as many as fit.
+    `lanes` is how many there are, and how many searches each has: by default, as many as fit,
+    halved so many times.
     """
     kept = len({player.network for player in players}) + LATER_NETWORKS
     load = functools.lru_cache(kept)(lambda file: load_network(file, game, device, precision))
@@ -46,7 +48,7 @@ def make_searcher(
         fitting = min(
             _searches_that_fit(player, load(player.network), precision) for player in players
         )
-        lanes = count, max(1, min(width, fitting // count))
+        lanes = count, max(1, min(width, fitting // count) >> halvings)
     searcher = Searcher(
         game,
         lambda file, rows, trunk: make_evaluator(load(file), rows, trunk),

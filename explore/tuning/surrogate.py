@@ -17,6 +17,7 @@ EXTRA_NOISE = (0.005, 0.7)
 MEAN_VARIANCE = 0.3**2
 SAMPLES = 12
 STEPS_PER_SAMPLE = 4
+MOST_FOR_SAMPLING = 128
 
 
 class _Fit(NamedTuple):
@@ -46,7 +47,9 @@ class Surrogate:
         priors = [LENGTH_SCALE] * points.shape[1] + [AMPLITUDE, AMPLITUDE]
         priors.append((max(extra_noise, EXTRA_NOISE[0]), EXTRA_NOISE[1]))
         self._medians, self._spreads = np.array(priors).T
-        self._fits = self._sample_fits(rng)
+        # Sampling takes hundreds of fits, so it sees only every nth value; the kept ones see all.
+        every = -(-len(values) // MOST_FOR_SAMPLING)
+        self._fits = [self._fit(state, 1) for state in self._sample_states(rng, every)]
 
     def mean(self, points: np.ndarray) -> np.ndarray:
         gaps = self._gaps_between(points, self._points)
@@ -81,45 +84,42 @@ class Surrogate:
 
     def _gaps_between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         gaps = np.abs(first.T[:, :, None] - second.T[:, None, :])
-        gaps[self._unordered] = 0.5 * (
-            gaps[self._unordered] > 0
-        )  # categories are equally far apart
+        gaps[self._unordered] = 0.5 * (gaps[self._unordered] > 0)  # all equally far apart
         return gaps
 
-    def _fit(self, standardised: np.ndarray) -> _Fit:
+    def _fit(self, standardised: np.ndarray, every: int) -> _Fit:
         hyperparameters = self._medians * np.exp(self._spreads * standardised)
-        noise = np.diag(self._noise + hyperparameters[-1] ** 2 + 1e-7)
-        factor = cho_factor(
-            _kernel(self._gaps, hyperparameters) + noise, lower=True, check_finite=False
-        )
-        weights = cho_solve(factor, self._values, check_finite=False)
-        likelihood = -0.5 * self._values @ weights - np.log(factor[0].diagonal()).sum()
+        values, gaps = self._values[::every], self._gaps[:, ::every, ::every]
+        noise = np.diag(self._noise[::every] + hyperparameters[-1] ** 2 + 1e-7)
+        factor = cho_factor(_kernel(gaps, hyperparameters) + noise, lower=True, check_finite=False)
+        weights = cho_solve(factor, values, check_finite=False)
+        likelihood = -0.5 * values @ weights - np.log(factor[0].diagonal()).sum()
         return _Fit(hyperparameters, factor[0], weights, likelihood)
 
-    def _sample_fits(self, rng: np.random.Generator) -> list[_Fit]:
+    def _sample_states(self, rng: np.random.Generator, every: int) -> list[np.ndarray]:
         """Elliptical slice sampling (Murray, Adams and MacKay 2010), from near the mode."""
         size = len(self._medians)
         state = minimize(
-            lambda z: 0.5 * z @ z - self._fit(z).log_likelihood,
+            lambda z: 0.5 * z @ z - self._fit(z, every).log_likelihood,
             np.zeros(size),
             method="L-BFGS-B",
             bounds=[(-4, 4)] * size,
             options={"maxiter": 8},
         ).x
-        fit, fits = self._fit(state), []
+        fit, states = self._fit(state, every), []
         for _ in range(SAMPLES * STEPS_PER_SAMPLE):
             other, floor = rng.standard_normal(size), fit.log_likelihood + np.log(rng.random())
             angle = high = rng.uniform(0, 2 * np.pi)
             low = high - 2 * np.pi
             while True:
                 proposal = state * np.cos(angle) + other * np.sin(angle)
-                if (fit := self._fit(proposal)).log_likelihood >= floor:
+                if (fit := self._fit(proposal, every)).log_likelihood >= floor:
                     break
                 low, high = (angle, high) if angle < 0 else (low, angle)
                 angle = rng.uniform(low, high)
             state = proposal
-            fits.append(fit)
-        return fits[STEPS_PER_SAMPLE - 1 :: STEPS_PER_SAMPLE]
+            states.append(state)
+        return states[STEPS_PER_SAMPLE - 1 :: STEPS_PER_SAMPLE]
 
 
 def _kernel(gaps: np.ndarray, hyperparameters: np.ndarray) -> np.ndarray:

@@ -111,9 +111,9 @@ class Sweep:
     def _confirm(self, number: int, params: Params) -> tuple[Result, Result]:
         plan, arena, settings = self._plan, self._arena, self._settings
         label, pairs = f"confirmation-{number}", settings.confirm_games // 2
-        count = CONFIRM_PROBES_FACTOR * settings.probes
+        count, half = CONFIRM_PROBES_FACTOR * settings.probes, settings.probes // 2
         for_probes, for_phases, block = itertools.accumulate(
-            [pairs, probes.games_for(count), probes.games_for(settings.probes // 2)]
+            [pairs, probes.games_for(count), probes.games_for(half)]
         )
         start = self._pairs + probes.games_for(settings.probes) + number * block
         if arena.listed and len(arena.listed.lines) < start + pairs:
@@ -127,12 +127,16 @@ class Sweep:
 
         arena.observer.stage("Measuring variety on fresh positions")
         draw = functools.partial(probes.draw_probes, arena, plan.baseline)
-        early = draw(f"{label}/probes", start + for_probes, count, settings.variety_plies)
-        whole = draw(
-            f"{label}/phases", start + for_phases, settings.probes // 2, plan.run.max_plies
-        )
+
+        @functools.cache
+        def positions() -> tuple[list[Probe], list[Probe]]:
+            return (
+                draw(f"{label}/probes", start + for_probes, count, settings.variety_plies),
+                draw(f"{label}/phases", start + for_phases, half, plan.run.max_plies),
+            )
 
         def profile(player: Player) -> Result:
+            early, whole = positions()
             variety = probes.variety(probes.measure(arena, [player], early)[0], early)
             phases = probes.variety_by_phase(probes.measure(arena, [player], whole)[0], whole)
             return {
@@ -144,7 +148,11 @@ class Sweep:
                 ),
             }
 
-        return found | profile(plan.candidate("recommended", params)), profile(plan.baseline)
+        remember, best = self._journal.remember, plan.candidate("recommended", params)
+        return (
+            found | remember(f"profile/{label}", lambda: profile(best)),
+            remember(f"profile/{label}/baseline", lambda: profile(plan.baseline)),
+        )
 
     @functools.cached_property
     def _probes(self) -> list[Probe]:

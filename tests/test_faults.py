@@ -1,0 +1,188 @@
+import contextlib
+import errno
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from helpers import EXPLORE, NETWORK, QUICK, Listener, explore, mlflow_client, records, write
+from servers import free_port, mlflow_server, wait_until
+from typer.testing import CliRunner
+
+from explore import api
+from explore.arena import crew
+from explore.arena.journal import Journal
+from explore.cli.main import app
+from explore.errors import InputError, RunError
+from explore.networks.files import NetworkFile
+from explore.reporting.store import import_mlflow, open_store
+
+MATCH = ("greedy", "alphazero", *QUICK, "games=300", "max_plies=40", "workers=1")
+SMALL_SWEEP = ("temperature", *QUICK, "trials=10", "games=4", "confirm_games=4", "probes=16")
+SHORT_OF_MEMORY = """
+import torch
+from explore.arena import worker
+from explore.networks.evaluator import Evaluator
+
+launch = Evaluator.launch
+def launch_if_small(self, count):
+    if count > 64:
+        raise torch.OutOfMemoryError("CUDA out of memory")
+    launch(self, count)
+Evaluator.launch = launch_if_small
+worker.main()
+"""
+
+
+def kill_workers():
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.Error):
+            if "explore.arena.worker" in child.cmdline():
+                child.kill()
+
+
+def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch):
+    expected, listener = records(api.match(*MATCH)), Listener()
+    listener.after_games(20, kill_workers)
+    assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
+    assert "died, with exit status" in listener.messages[0]
+
+    monkeypatch.setattr(crew, "WORKER", ("-c", SHORT_OF_MEMORY))
+    assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
+    assert ["ran out of memory" in message for message in listener.messages] == [False, True]
+
+
+def test_a_worker_that_always_dies_ends_the_run(monkeypatch):
+    monkeypatch.setattr(crew, "WORKER", ("-c", "raise SystemExit(7)"))
+    with pytest.raises(RunError, match="exit status 7, 4 times in a row"):
+        api.match(*MATCH)
+
+
+def test_a_network_that_is_overwritten_mid_run_plays_no_game():
+    def overwrite():
+        shutil.copy(NetworkFile.find("default").path, "own.onnx")
+        kill_workers()
+
+    shutil.copy(NETWORK.path, "own.onnx")
+    (listener := Listener()).after_games(2, overwrite)
+    with pytest.raises(RunError, match="has changed since the run began"):
+        api.match(*MATCH, "all.network=own.onnx", observer=listener)
+
+
+def test_a_full_disk_is_named_and_the_journal_resumes(monkeypatch):
+    append = Journal._append
+
+    def append_until_full(self, entry):
+        if self._file.tell() > 20_000:
+            self._file.write(b'{"match":"mat')
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        append(self, entry)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "_append", append_until_full)
+        patch.setattr("signal.signal", lambda *_: None)
+        done = CliRunner().invoke(app, ["match", *MATCH, "games=60"])
+    assert (done.exit_code, "the disk is full" in done.output) == (1, True)
+    pairs = [game["pair"] for game in records(api.match(*MATCH, "games=60"))]
+    assert pairs == sorted([*range(30)] * 2)
+
+
+def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running():
+    def statuses():
+        return sorted(run.info.status for run in mlflow_client().search_runs(["1"]))
+
+    endless = [[*EXPLORE, "match", *MATCH, "games=1000000", f"seed={seed}"] for seed in (1, 2)]
+    first, second = (subprocess.Popen(words, stderr=subprocess.DEVNULL) for words in endless)
+    try:
+        wait_until(
+            lambda: sum(x.stat().st_size > 9000 for x in Path().glob("*/*/journal.jsonl")) == 2
+        )
+        first.kill()
+        with pytest.raises(InputError, match="already running"):
+            api.match(*MATCH, "seed=2")
+        api.match(*MATCH, "games=2")
+        assert statuses() == ["FINISHED", "KILLED", "RUNNING"]
+    finally:
+        first.kill()
+        second.kill()
+
+
+def test_a_teams_server_gets_everything_though_it_goes_down_mid_run(monkeypatch):
+    port, listener, server = free_port(), Listener(), contextlib.ExitStack()
+    (team := Path("team")).mkdir()
+
+    def restart():
+        wait_until(lambda: listener.messages)
+        server.enter_context(mlflow_server(team, port))
+
+    with server:
+        uri = server.enter_context(mlflow_server(team, port))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri.replace("://", "://someone:hunter22@"))
+        listener.after_games(2, server.close)
+        listener.after_games(40, restart)
+        result = api.sweep(*SMALL_SWEEP, "max_plies=10", observer=listener)
+
+        client = import_mlflow().MlflowClient(uri)
+        runs = client.search_runs([result["experiment_id"]])
+        assert [run.info.status for run in runs] == ["FINISHED"] * 12
+        report = client.download_artifacts(result["run_id"], "report.html", str(team))
+    assert Path(report).read_bytes() == Path(result["report"]).read_bytes()
+    assert [message.endswith("Play goes on.") for message in listener.messages] == [True]
+    assert not Path("mlflow.db").exists()
+    files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    assert not any(b"hunter22" in text for text in [*files, listener.messages[0].encode()])
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "http://me:hunter22%41@127.0.0.1:{}",
+        "postgresql://me:hunter22@127.0.0.1:{}/db",
+        "odd://me:hunter22/x@127.0.0.1:{}/db",
+        "odd://127.0.0.1:{}/db?password=hunter22",
+    ],
+)
+def test_a_store_that_cannot_be_opened_is_named_without_its_password(uri, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri.format(free_port()))
+    with pytest.raises(InputError, match="cannot open the MLflow store") as caught:
+        open_store()
+    assert "hunter22" not in str(caught.value)
+
+
+# Every Python that starts with this on its path notes each address, and reaches no outside one.
+WATCH_SOCKETS = """
+import os, sys
+
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        address = arguments[0] if "get" in event else arguments[1][0]
+        note(address)
+        if address not in ("127.0.0.1", "::1", "localhost"):
+            raise PermissionError(address)
+
+def note(text):
+    with open(os.environ["SOCKET_LOG"], "a", encoding="utf-8") as log:
+        print(text, file=log)
+
+sys.addaudithook(watch)
+note("watching")
+"""
+
+
+def test_a_sweep_opens_no_connection_outside_tests_and_ci():
+    write("site/sitecustomize.py", WATCH_SOCKETS)
+    log = Path("sockets.log").absolute()
+    plain = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+    plain |= {"PYTHONPATH": str(Path("site").absolute()), "SOCKET_LOG": str(log)}
+    sizes = "trials=2", "games=2", "confirm_games=2", "probes=16", "max_plies=4", "workers=2"
+    assert explore("sweep", "temperature", *sizes, env=plain).returncode == 0
+    lines = log.read_text().split()
+    assert lines.count("watching") >= 3
+    assert set(lines) <= {"watching", "127.0.0.1", "::1", "localhost"}
+
+    control = f"import socket; socket.socket().connect_ex(('127.0.0.1', {free_port()}))"
+    subprocess.run([sys.executable, "-c", control], env=plain, check=True)
+    assert log.read_text().split()[-1] == "127.0.0.1"
