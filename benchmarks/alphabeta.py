@@ -10,6 +10,7 @@ import time
 
 import cshogi
 import numpy as np
+from harness import show
 
 from explore.networks.linear import SIZE, Weights
 from explore.search.alphabeta import AlphaBeta
@@ -81,7 +82,7 @@ def positions(count):
             yield board
 
 
-def main():
+def alphabeta(_):
     noise = np.random.default_rng(0).normal(0, 0.05, SIZE)
     weights = Weights.of("", Weights.find("textbook").vector + noise)
     searches = bare_nodes, lambda board, depth: own_nodes(board, depth, weights)
@@ -93,11 +94,9 @@ def main():
                 start = time.process_time()
                 total += search(board, depth), time.process_time() - start
         bare, own = totals[:, 0] / totals[:, 1]
-        print(
-            f"alphabeta, depth {depth}: {own:,.0f} nodes/s, bare {bare:,.0f}/s, {own / bare:.0%} "
-            f"(limit 50%); {1000 * totals[1, 1] / count:.1f} ms a move"
+        show(
+            f"depth {depth}",
+            f"{own / bare:.0%}: {own:,.0f} nodes/s, bare {bare:,.0f}/s; "
+            f"{1000 * totals[1, 1] / count:.1f} ms a move",
+            "50% or more",
         )
-
-
-if __name__ == "__main__":
-    main()

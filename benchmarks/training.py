@@ -1,11 +1,9 @@
-"""Training against the bare forward-backward rate, its memory, and self-play against a match.
+"""Training against the bare forward-backward rate, and its memory.
 
 The bare rate is the same network on one batch that is already in memory: forward and backward,
-with no reading, loss or optimizer. Give it an hcpe or hcpe3 file of 300,000 positions or more.
+with no reading, loss or optimizer.
 """
 
-import argparse
-import contextlib
 import multiprocessing
 import shutil
 import tempfile
@@ -14,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import torch
+from harness import empty_folder, show
 
 from explore import api
 from explore.config.training import TrainSettings
@@ -59,12 +58,11 @@ def speed(path):
         before, start = bare_rate(trainer, data), time.perf_counter()
         rate = trainer.fit(data, 0, 1, 0)["positions"] / (time.perf_counter() - start)
         bare = (before + bare_rate(trainer, data)) / 2
-        print(
-            f"{blocks}×{channels} {PRECISION}: {rate:.0f}/s, bare {bare:.0f}/s, {rate / bare:.0%}"
-        )
+        figure = f"{rate / bare:.0%}: {rate:,.0f} positions/s, bare {bare:,.0f}/s"
+        show(f"{blocks}×{channels}, {PRECISION}", figure, "80% or more")
     start = time.perf_counter()
     count = len(trainer.read(data.held_out))
-    print(f"Reading alone, on one core: {count / (time.perf_counter() - start):.0f}/s")
+    show("reading alone, on one core", f"{count / (time.perf_counter() - start):,.0f}/s")
 
 
 def peak_memory(path):
@@ -89,27 +87,15 @@ def memory(path):
                     shutil.copyfileobj(source, out)
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
             for positions, gigabytes in pool.map(peak_memory, [path, larger], 1):
-                print(f"{positions:,} positions: {gigabytes:.2f} GB at most")
+                show(f"{positions:,} positions", f"{gigabytes:.2f} GB at most", "flat")
 
 
-def selfplay_against_match():
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        # Nobody resigns at 0, but it makes a match spend every simulation, as self-play does.
-        for name, run in {
-            "self-play": lambda: api.selfplay("alphazero", out="games.hcpe3", games=256),
-            "match, every simulation": lambda: api.match(
-                "alphazero", "alphazero", "resign.threshold=0", games=256
-            ),
-            "match": lambda: api.match("alphazero", "alphazero", games=256),
-        }.items():
-            result = run()
-            print(f"{name}: {result['plies'] / result['play_seconds']:.0f} moves/s", flush=True)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    data_path = parser.parse_args().data
-    speed(data_path)
-    memory(data_path)
-    selfplay_against_match()
+def training(_):
+    with empty_folder() as folder:
+        # One simulation gives records as short as an engine's. Copies make up the size.
+        words = "network=reference", "search.simulations=1"
+        result = api.selfplay("alphazero", *words, out="part.hcpe3", games=1000)
+        copies = -(-600_000 // result["positions"])
+        (path := folder / "data.hcpe3").write_bytes(Path("part.hcpe3").read_bytes() * copies)
+        speed(path)
+        memory(path)

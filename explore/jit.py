@@ -36,6 +36,11 @@ def reordering_kernel(function: Function) -> Function:
     return cast(Function, compile_(function))
 
 
+def for_types_of(function: Function, *arguments: Any) -> Function:
+    """A kernel without numba's check of its arguments' types, which costs more than a small one."""
+    return cast(Function, function.compile(tuple(map(numba.typeof, arguments))))  # type: ignore[attr-defined]
+
+
 @kernel
 def mix(seed: int, counter: int) -> int:
     """63 well-spread bits from two integers (the SplitMix64 output function)."""

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import START, game_jobs, player, random_line, run_jobs, search, searcher
@@ -140,7 +142,10 @@ def test_dlshogi_noise_is_counted_and_left_out_of_recorded_visits():
 def test_variety_is_the_chance_that_two_runs_differ():
     line = random_line(5, 10)
     who = player({"kind": "dirichlet"}, {"start": 0.5}, simulations=8)
-    probed = run_jobs([ProbeJob(line, 0, who, seed, 320, 0) for seed in range(1000)])
+    cold = replace(who, temperature=TemperatureSettings())
+    probed, greedily = np.array(
+        run_jobs([ProbeJob(line, 0, (who, cold), seed, 320, 0) for seed in range(1000)])
+    ).T
     moves = [
         game.moves
         for game in run_jobs(
@@ -150,4 +155,7 @@ def test_variety_is_the_chance_that_two_runs_differ():
     assert np.mean(probed) == pytest.approx(
         np.mean(np.array(moves[::2]) != np.array(moves[1::2])), abs=0.03
     )
-    assert run_jobs([ProbeJob(line, 0, player(), 0, 320, 0)]) == [0]
+    assert run_jobs([ProbeJob(line, 0, (player(),), 0, 320, 0)]) == [[0]]
+    # Sharing another's search changes nothing.
+    alone = run_jobs([ProbeJob(line, 0, (cold,), seed, 320, 0) for seed in range(100)])
+    assert alone == greedily[:100, None].tolist()

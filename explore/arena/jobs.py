@@ -46,18 +46,18 @@ class PlayedGame(NamedTuple):
 
 @dataclass(frozen=True)
 class ProbeJob:
-    """Answered by the chance that two runs of the player disagree in this position."""
+    """Answered by each player's chance that two of its runs disagree in this position."""
 
     position: Line
     ply: int
-    player: Player
+    players: tuple[Player, ...]  # which differ only in temperature, and so share their searches
     seed: int
     max_plies: int
     affinity: int
 
     @property
     def takes_worker(self) -> bool:
-        return self.player.is_engine
+        return self.players[0].is_engine
 
 
 class Task(abc.ABC):

@@ -14,7 +14,7 @@ from explore.games.protocol import FORFEITS, Game, Outcome, Position
 from explore.jit import mix, uniform
 from explore.rating.variety import disagreement
 from explore.search.leaf_learning import Trace
-from explore.search.temperature import SearchResult, choose_move, move_distribution
+from explore.search.temperature import SearchResult, choose_move, move_distribution, temperature_at
 from explore.search.thinker import Adaptation, Question, Thinker
 from explore.usi.client import Answer
 from explore.usi.process import EngineFailure
@@ -134,27 +134,33 @@ def _refereed(answer: Answer, position: Position) -> _Turn | Outcome:
     return _Turn(move, answer.value, answer.nodes, True, hcpe.only_candidate(move))
 
 
-def probe(game: Game, engines: Engines, job: ProbeJob) -> Generator[Question, SearchResult, float]:
+def probe(
+    game: Game, engines: Engines, job: ProbeJob
+) -> Generator[Question, SearchResult, list[float]]:
     position = game.position(job.position)
-    if job.player.is_engine:  # it shows no distribution, only a move
+    if job.players[0].is_engine:  # it shows no distribution, only a move
         first, second = (_replay(engines, job, position.turn) for _ in range(2))
-        return float(first != second)
-    thinker, runs = _thinker(job.player), []
+        return [float(first != second)] * len(job.players)
+    # The hottest one's search runs to its end if any needs that.
+    thinker = _thinker(max(job.players, key=lambda x: temperature_at(x.temperature, job.ply)))
+    runs = []
     for run in range(2):
-        result = yield Question(
-            position, thinker, job.ply, job.max_plies - job.ply, mix(job.seed, run)
-        )
-        runs.append(move_distribution(result, job.player.temperature, job.ply))
-    return disagreement(*runs)
+        seed = mix(job.seed, run)
+        runs.append((yield Question(position, thinker, job.ply, job.max_plies - job.ply, seed)))
+    return [
+        disagreement(*(move_distribution(result, player.temperature, job.ply) for result in runs))
+        for player in job.players
+    ]
 
 
 def _replay(engines: Engines, job: ProbeJob, turn: int) -> str:
+    player = job.players[0]
     while True:
-        engine = engines.take(job.player)
+        engine = engines.take(player)
         try:
             move = engine.think(job.position, turn).move
         except EngineFailure as failure:
-            engines.report_failure(job.player, failure)  # raises once it has failed too often
+            engines.report_failure(player, failure)  # raises once it has failed too often
         else:
-            engines.give_back(job.player, engine)
+            engines.give_back(player, engine)
             return move

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from explore.arena.arena import Arena
@@ -18,7 +19,7 @@ PROBES_PER_GAME = 8
 # Once a game is decided, every move has much the same value and variety costs nothing.
 UNDECIDED = 0.45  # how far from an even chance a probe may be: 5% is a usual point to resign
 SELF_PLAY_GAMES = 128
-_PHASES = TemperatureSettings()
+_DEFAULT_TEMPERATURE = TemperatureSettings()
 
 
 class Probe(NamedTuple):
@@ -62,15 +63,24 @@ def draw_probes(
 
 def measure(arena: Arena, players: Sequence[Player], probes: Sequence[Probe]) -> list[list[float]]:
     """For each player and each probe, the chance that two runs of the player disagree."""
-    jobs = [
-        ProbeJob(
-            probe.position, probe.ply, player, probe.seed, arena.settings.max_plies, probe.opening
+    alike: dict[Player, list[Player]] = {}
+    for player in dict.fromkeys(players):
+        alike.setdefault(replace(player, name="", temperature=_DEFAULT_TEMPERATURE), []).append(
+            player
         )
+    groups, max_plies = [tuple(group) for group in alike.values()], arena.settings.max_plies
+    jobs = [
+        ProbeJob(probe.position, probe.ply, group, probe.seed, max_plies, probe.opening)
         for probe in probes
-        for player in players
+        for group in groups
     ]
-    chances = arena.pool.gather(jobs)
-    return [chances[index :: len(players)] for index in range(len(players))]
+    answers = arena.pool.gather(jobs)
+    chances = {
+        player: [answer[member] for answer in answers[number :: len(groups)]]
+        for number, group in enumerate(groups)
+        for member, player in enumerate(group)
+    }
+    return [chances[player] for player in players]
 
 
 def variety(chances: Sequence[float], probes: Sequence[Probe]) -> Variety:
@@ -80,7 +90,7 @@ def variety(chances: Sequence[float], probes: Sequence[Probe]) -> Variety:
 def variety_by_phase(chances: Sequence[float], probes: Sequence[Probe]) -> dict[str, Variety]:
     groups: dict[str, list[tuple[float, Probe]]] = {}
     for chance, probe in sorted(zip(chances, probes, strict=True), key=lambda pair: pair[1].ply):
-        groups.setdefault(phase_at(_PHASES, probe.ply), []).append((chance, probe))
+        groups.setdefault(phase_at(_DEFAULT_TEMPERATURE, probe.ply), []).append((chance, probe))
     return {phase: variety(*zip(*group, strict=True)) for phase, group in groups.items()}
 
 

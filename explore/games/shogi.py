@@ -53,6 +53,8 @@ class ShogiPosition:
     def _mate_within(self, plies: int) -> int:
         board = self.board
         if plies > 1:
+            if not (len(board.check_moves) or board.is_check()):
+                return 0
             # cshogi's mate search reads the history, and the answer is cached by position alone.
             board.to_hcp(_packed_board)
             _bare_board.set_hcp(_packed_board)

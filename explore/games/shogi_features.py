@@ -16,7 +16,7 @@ from explore.games.shogi import (
     PYTHON_DLSHOGI2,
     SQUARES,
 )
-from explore.jit import kernel
+from explore.jit import for_types_of, kernel
 
 # python-dlshogi2 has a plane for each piece that a hand could hold: is it the nth of its kind?
 _HAND_KINDS = np.repeat(np.arange(14), cshogi.MAX_PIECES_IN_HAND * 2)
@@ -38,10 +38,11 @@ class ShogiEncoder:
         )
         self._features = np.zeros((count + scalars.shape[1], SQUARES), np.float32)
         self._first, self._second = self._features[:count], self._features[count:]
+        self._pack = for_types_of(_pack, self._features, self._planes, scalars, 0)
 
     def encode(self, position: Any, row: int) -> None:
         self._write(position.board)
-        _pack(self._features, self._planes, self._scalars, row)
+        self._pack(self._features, self._planes, self._scalars, row)
 
     def _dlshogi(self, board: cshogi.Board) -> None:
         if self._wide != ShogiEncoder._entering_king:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from explore.games.protocol import MAX_MOVES, Game, Position
+from explore.jit import for_types_of
 from explore.networks.cache import Cache, link_and_find
 from explore.networks.evaluator import Evaluator
 from explore.networks.files import NetworkFile
@@ -36,6 +37,7 @@ class Searcher:
         """Past `networks_kept`, idle networks are let go: training never stops making more."""
         self._networks_kept = networks_kept
         self._game, self._make_evaluator, self._cache = game, make_evaluator, cache
+        self._link_and_find = for_types_of(link_and_find, cache, 0, 0, 0)
         self._lane, self._lane_width = 0, lane_width
         self._lanes: list[dict[tuple[str, bool], Batch]] = [{} for _ in range(lanes)]
         self.slots = lanes * lane_width
@@ -144,7 +146,7 @@ class Searcher:
                 position.push(move)
             key = position.key()
             salted = key ^ thinker.salt
-            known = link_and_find(cache, link, key, thinker.salt)
+            known = self._link_and_find(cache, link, key, thinker.salt)
             if known and not link and thinker.adapts_head:  # a simulation is passing through
                 known = find_trunk(self._adapting.space.trunks, salted) >= 0
             if not known and salted not in batch.keys:

@@ -1,0 +1,43 @@
+"""Every benchmark of speed and memory, each figure beside its limit or baseline."""
+
+import argparse
+import importlib
+
+# Each part, and the module that has it.
+PARTS = {
+    "matches": "matches",
+    "sweep": "matches",
+    "peer": "matches",
+    "searches": "searches",
+    "pgs_memory": "searches",
+    "alphabeta": "alphabeta",
+    "start_up": "commands",
+    "commands": "commands",
+    "report": "commands",
+    "training": "training",
+    "gpu": "gpu",
+    "device": "scale",
+    "coordinator": "scale",
+    "memory": "scale",
+    "long_sweep": "scale",
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"all, if none of: {', '.join(PARTS)}")
+    parser.add_argument("--peer", default="fairy-stockfish", help="a USI engine's command")
+    parser.add_argument("--peer-nodes", type=int, nargs="+", default=[2000])
+    parser.add_argument(
+        "--peer-option",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="NODES in a value stands for the nodes",
+    )
+    parser.add_argument("--network", help="for `gpu`, in place of a random 10×192")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - PARTS.keys():
+        parser.error(f"there is no part {', '.join(unknown)}")
+    for part in arguments.parts or PARTS:
+        print(part, flush=True)
+        getattr(importlib.import_module(PARTS[part]), part)(arguments)
