@@ -4,7 +4,7 @@ goal: learning
 learner: pgleaf
 start: zero
 max_plies: 200
-selfplay: {games: 96}
+selfplay: {games: 80}
 trials: 16
 games: 48
 confirm_games: 200
@@ -12,4 +12,4 @@ confirm_seeds: 4
 probes: 64
 params:
   train.td_lambda: interval(0.7, 1.0)
-  train.learning_rate: tag(log, interval(0.03, 3.0))
+  train.learning_rate: tag(log, interval(0.01, 2.0))

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 from explore import api
 from explore.arena import crew
 from explore.arena.journal import Journal
+from explore.arena.pool import Pool
 from explore.cli.main import app
 from explore.errors import InputError, RunError
 from explore.networks.files import NetworkFile
@@ -53,6 +54,32 @@ def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch):
     monkeypatch.setattr(crew, "WORKER", ("-c", SHORT_OF_MEMORY))
     assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
     assert ["ran out of memory" in message for message in listener.messages] == [False, True]
+
+
+def test_a_stopped_run_takes_up_its_games_where_they_were(monkeypatch):
+    def play(**options):
+        counted.clear()
+        api.selfplay("alphazero", *QUICK, "games=40", "workers=1", out="a.hcpe3", **options)
+        return Path("a.hcpe3").read_bytes(), counted[0]
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    counted, close = [], Pool.close
+    monkeypatch.setattr(Pool, "close", lambda pool: (counted.append(pool.evaluations), close(pool)))
+    eager = "from explore.arena import worker; worker.REPORT_SECONDS = 0.01; worker.main()"
+    monkeypatch.setattr(crew, "WORKER", ("-c", eager))
+    data, evaluations = play()
+    (listener := Listener()).after_games(6, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        play(fresh=True, observer=listener)
+    before = counted[0]
+    Path("a.hcpe3").unlink()
+    again, after = play()
+    assert again == data
+    assert before > evaluations / 2
+    assert before + after < 1.2 * evaluations
+    assert not list(Path().rglob("unfinished.jsonl"))
 
 
 def test_a_worker_that_always_dies_ends_the_run(monkeypatch):

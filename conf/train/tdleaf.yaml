@@ -2,7 +2,6 @@ description: TDLeaf(λ) teaches alpha-beta its evaluation, from zero weights
 learner: tdleaf
 iterations: 8
 expert: boltzmann
-expert.temperature: {start: 0.5, end: 0.5}
 max_plies: 200
-selfplay: {games: 160}
+selfplay: {games: 240}
 rating: {games: 32, final_games: 200}

@@ -59,7 +59,7 @@ def match(
         with tracker.run(journal, f"{plan.a.name} vs {plan.b.name}", params, games) as unpublished:
             standing = play_match(arena, pairing, games // 2, plan.match.sprt, "Playing")
             arena.pool.close()  # an SPRT may have left games in progress
-            journal.note("finished", games)
+            arena.finish(games)
             observer.stage("Writing the report")
             result = players | _result(plan, arena, standing) | common.run_facts(journal, tracker)
             if unpublished or not all(

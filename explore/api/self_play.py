@@ -56,7 +56,7 @@ def selfplay(
         del params["games"]  # it may grow, and MLflow's parameters cannot, so it is a metric
         with tracker.run(journal, f"selfplay {plan.player.name}", params, size) as unpublished:
             play_games(arena, {pairing: pairs_for(games)}, "Playing")
-            journal.note("finished", size)
+            arena.finish(size)
             facts = common.run_facts(journal, tracker)
             observer.stage(f"Writing {plan.out.name}")
             result, written = _write_files(plan, arena, facts, params)

@@ -58,7 +58,7 @@ def sweep(
             found = journal.remember(
                 f"result/{trials}", lambda: Sweep(plan, arena, publish_match).run(trials)
             )
-            journal.note("finished", trials)
+            arena.finish(trials)
             observer.stage("Writing the report")
             result = _completed(plan, found, journal.folder) | common.run_facts(journal, tracker)
             written = _write_files(plan, arena, result, params)

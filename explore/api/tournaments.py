@@ -49,7 +49,7 @@ def tournament(
         name = f"tournament of {', '.join(player.name for player in plan.players)}"[:200]
         with tracker.run(journal, name, params, games) as unpublished:
             play_tournament(arena, pairings, games // 2)
-            journal.note("finished", games)
+            arena.finish(games)
             observer.stage("Writing the report")
             result = standings(arena, plan.players, pairings, games // 2)
             result |= common.run_facts(journal, tracker)

@@ -59,7 +59,7 @@ def train(
 
             learner = make_learner()
             found = Iterations(plan, arena, learner).run(count, on_iteration)
-            journal.note("finished", count)
+            arena.finish(count)
             observer.stage("Writing the report")
             exported = learner.export(count)
             result = _result(plan, found, exported) | common.run_facts(journal, tracker)

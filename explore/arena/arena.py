@@ -7,13 +7,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from explore.arena.jobs import GameJob, PlayedGame
+from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
 from explore.arena.journal import Journal
 from explore.arena.observer import Observer
 from explore.arena.openings import ListedOpenings, OpeningList, Openings, SampledOpenings
 from explore.arena.pool import Pool
 from explore.arena.records import make_record
 from explore.arena.settings import RunSettings, SelfPlaySettings
+from explore.arena.unfinished import Unfinished
 from explore.games.protocol import BLACK, Outcome
 from explore.networks.files import NetworkFile
 from explore.rating.tally import PairResult, Tally
@@ -47,6 +48,7 @@ class Pairing:
 
 class Arena:
     journal: Journal
+    _unfinished: Unfinished
 
     def __init__(
         self,
@@ -103,7 +105,18 @@ class Arena:
         identity = {"behaviour": BEHAVIOUR_VERSION, "run": run, kind: subject}
         folder = Path.cwd() / RUNS_FOLDER / f"{kind}-{_digest(identity)[:12]}"
         self.journal = Journal(folder, identity, fresh)
+        self._unfinished = Unfinished(self.journal)
         return self.journal
+
+    def finish(self, size: int) -> None:
+        """The run has reached this many games, trials or iterations."""
+        self.journal.note("finished", size)
+        self._unfinished.clear()
+
+    def gather(self, jobs: Sequence[GameJob | ProbeJob]) -> list[Any]:
+        """The results of jobs that are not journalled one by one, in the jobs' order."""
+        results = dict(self._unfinished.run(self.pool, jobs))
+        return [results[index] for index in range(len(jobs))]
 
     def play(self, pairings: Sequence[Pairing], pairs: range) -> Iterator[PairResult]:
         # Pairs outermost, so that games from one opening meet in the cache.
@@ -120,7 +133,7 @@ class Arena:
         """Play them all, for what only the games themselves hold. None is journalled twice."""
         jobs = [job for pairing, pair in pairs for job in self._jobs(pairing, pair)]
         halves: dict[int, PlayedGame] = {}
-        for index, played in self.pool.run(jobs):
+        for index, played in self._unfinished.run(self.pool, jobs):
             pairing, pair = pairs[index // 2]
             halves[index] = played
             if played.outcome.detail:
@@ -133,6 +146,8 @@ class Arena:
                     [make_record(pair, "ab"[n % 2], jobs[n], game) for n, game in games.items()],
                 )
                 yield pairing, pair, result, list(games.values())
+        if jobs:
+            self._unfinished.clear()
 
     def tally(self, pairing: Pairing, end: int, first: int = 0) -> Tally:
         """Of those pairs from `first` to `end` that have been played."""

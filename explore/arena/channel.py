@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
+from explore.arena.jobs import Turn
 from explore.games.protocol import Game
 from explore.search.player import Player
 
@@ -44,6 +45,10 @@ class Ready(NamedTuple):
 class Finished(NamedTuple):
     results: list[tuple[int, Any]]
     evaluations: int  # by the network, since the last such message
+
+
+class Moves(NamedTuple):
+    games: list[tuple[int, int, list[Turn]]]  # each one's job, first new ply and new turns
 
 
 class OutOfMemory(NamedTuple):

@@ -12,6 +12,14 @@ from explore.search.player import Player
 from explore.search.settings import MAX_PLIES, LeafRule
 
 
+class Turn(NamedTuple):
+    move: int
+    value: float | None
+    visits: int
+    top: bool
+    candidates: bytes = b""
+
+
 @dataclass(frozen=True)
 class GameJob:
     """Answered by a PlayedGame."""
@@ -26,6 +34,13 @@ class GameJob:
     stop_after: int = MAX_PLIES  # unlike `max_plies`, a limit that the players do not see coming
     self_play: SelfPlaySettings | None = None  # the game is wanted as training data
     leaf_rule: LeafRule | None = None  # or for its gradient
+    so_far: tuple[Turn, ...] = ()  # from an attempt that was cut short
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether its moves are all that there is to a game in progress."""
+        forgetful = (p.search.algorithm not in ("usi", "pgs", "pgs_unfrozen") for p in self.players)
+        return all(forgetful) and not self.leaf_rule
 
     @property
     def takes_worker(self) -> bool:

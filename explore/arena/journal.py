@@ -112,7 +112,7 @@ class Journal:
                 break
             try:
                 self._absorb(json.loads(line), offset)
-            except (ValueError, KeyError, TypeError, RecursionError) as error:
+            except (ValueError, KeyError, TypeError, RecursionError, OverflowError) as error:
                 raise InputError(
                     f"{self._path}:{number} cannot be read ({error}). "
                     "Delete that line to play it again, or start over with --fresh."
@@ -135,4 +135,4 @@ class Journal:
             raise InputError(f"{self._path} was written by a later release of explore.")
         else:
             self.id = entry["id"]
-        self.seconds = float(entry["seconds"])
+        self.seconds = int(1000 * float(entry["seconds"]) + 0.5) / 1000  # raises unless finite

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from typing import Any
 
 from explore.arena.engines import Engines
-from explore.arena.jobs import GameJob, ProbeJob
+from explore.arena.jobs import GameJob, ProbeJob, Turn
 from explore.arena.play import play_game, probe
 from explore.games.protocol import Game
 from explore.search.searcher import Searcher
@@ -19,6 +19,7 @@ class Lockstep:
         self._queue: deque[tuple[int, GameJob | ProbeJob]] = deque()
         self._free_slots = list(range(searcher.slots))[::-1]
         self._running: dict[int, tuple[int, Generator[Question, Any, Any]]] = {}
+        self._turns: dict[int, tuple[list[Turn], int]] = {}  # and how many have been reported
 
     @property
     def busy(self) -> bool:
@@ -27,16 +28,25 @@ class Lockstep:
     def submit(self, jobs: list[tuple[int, GameJob | ProbeJob]]) -> None:
         self._queue.extend(jobs)
 
+    def new_moves(self) -> list[tuple[int, int, list[Turn]]]:
+        """Since the last call, in the games that could be resumed: job, first ply and turns."""
+        new = [(job, n, turns[n:]) for job, (turns, n) in self._turns.items() if turns[n:]]
+        self._turns = {job: (turns, len(turns)) for job, (turns, _) in self._turns.items()}
+        return new
+
     def step(self) -> list[tuple[int, Any]]:
         """Advance by one network call. Returns the numbers and results of the jobs that ended."""
         answers: list[tuple[int, Any]] = []
         while self._queue and self._free_slots:
             (number, job), slot = self._queue.popleft(), self._free_slots.pop()
-            task = (
-                play_game(self._game, self.engines, job)
-                if isinstance(job, GameJob)
-                else probe(self._game, self.engines, job)
-            )
+            task: Generator[Question, Any, Any]
+            if isinstance(job, GameJob):
+                turns: list[Turn] = []
+                task = play_game(self._game, self.engines, job, turns)
+                if job.can_resume:
+                    self._turns[number] = turns, len(job.so_far)
+            else:
+                task = probe(self._game, self.engines, job)
             self._running[slot] = number, task
             answers.append((slot, None))
         answers += self._searcher.step()
@@ -49,5 +59,6 @@ class Lockstep:
             except StopIteration as stop:
                 ended.append((number, stop.value))
                 del self._running[slot]
+                self._turns.pop(number, None)
                 self._free_slots.append(slot)
         return ended

@@ -5,11 +5,10 @@ An outside engine is asked directly instead, so a job that has one holds up its 
 
 import functools
 from collections.abc import Generator
-from typing import NamedTuple
 
 from explore.arena import hcpe
 from explore.arena.engines import Engines
-from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
+from explore.arena.jobs import GameJob, PlayedGame, ProbeJob, Turn
 from explore.games.protocol import FORFEITS, Game, Outcome, Position
 from explore.jit import mix, uniform
 from explore.rating.variety import disagreement
@@ -22,17 +21,10 @@ from explore.usi.process import EngineFailure
 _thinker = functools.lru_cache(maxsize=256)(Thinker)
 
 
-class _Turn(NamedTuple):
-    move: int
-    value: float | None
-    visits: int
-    top: bool
-    candidates: bytes = b""
-
-
 def play_game(
-    game: Game, engines: Engines, job: GameJob
+    game: Game, engines: Engines, job: GameJob, turns: list[Turn]
 ) -> Generator[Question, SearchResult, PlayedGame]:
+    """It adds each move to `turns`, where the caller can see how far it is."""
     position = game.position(job.opening)
     seated = {
         side: engines.take(player) for side, player in enumerate(job.players) if player.is_engine
@@ -41,14 +33,15 @@ def play_game(
     adaptations = Adaptation(), Adaptation()
     trace = job.leaf_rule and Trace(job.leaf_rule)
     moves: list[str] = []
-    turns: list[_Turn] = []
     first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
     while not (
         outcome := position.outcome(limit - len(moves), declares=position.turn not in seated)
     ):
         ply, mover = len(moves), position.turn
-        turn: _Turn | Outcome
-        if mover in seated:
+        turn: Turn | Outcome
+        if ply < len(job.so_far) and job.so_far[ply].move in position.legal_moves():
+            turn = job.so_far[ply]
+        elif mover in seated:
             other = seated.get(1 - mover)
             other_clock = other.clock_ms if other and other.settings.timed else None
             try:
@@ -74,7 +67,7 @@ def play_game(
             temperature = job.players[mover].temperature
             choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
             visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
-            turn = _Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
+            turn = Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
             if trace:
                 trace.add(position.board, result, choice, temperature, ply)  # type: ignore[attr-defined]
             if job.self_play:
@@ -117,13 +110,13 @@ def play_game(
     )
 
 
-def _at_random(turn: _Turn, position: Position, draw: int) -> _Turn:
+def _at_random(turn: Turn, position: Position, draw: int) -> Turn:
     legal = sorted(position.legal_moves())
     move = legal[draw % len(legal)]
     return turn if move == turn.move else turn._replace(move=move, visits=0, top=False)
 
 
-def _refereed(answer: Answer, position: Position) -> _Turn | Outcome:
+def _refereed(answer: Answer, position: Position) -> Turn | Outcome:
     opponent = 1 - position.turn
     if answer.move == "resign":
         return Outcome(opponent, "resignation")
@@ -131,7 +124,7 @@ def _refereed(answer: Answer, position: Position) -> _Turn | Outcome:
         return position.outcome(1, declares=True) or Outcome(opponent, "illegal_declaration")
     if (move := position.parse_move(answer.move)) is None:
         return Outcome(opponent, "illegal_move", f"it played {answer.move[:20]!r}")
-    return _Turn(move, answer.value, answer.nodes, True, hcpe.only_candidate(move))
+    return Turn(move, answer.value, answer.nodes, True, hcpe.only_candidate(move))
 
 
 def probe(

@@ -3,14 +3,14 @@
 import queue
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import joblib
 
 from explore.arena import channel
 from explore.arena.crew import Crew, LocalCrew
-from explore.arena.jobs import Job
+from explore.arena.jobs import GameJob, Job, Turn
 from explore.arena.settings import RunSettings
 from explore.errors import InputError, RunError
 from explore.search.player import Player
@@ -82,23 +82,37 @@ class Pool:
                 "Lower its thread count in engine.options."
             )
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-        """Yield each job's index and result, once. A caller that stops early must close."""
-        homes = list((self._ready() or self._workers).values())
+    def run(
+        self,
+        jobs: Sequence[Job],
+        on_moves: Callable[[int, int, list[Turn]], None] = lambda *_: None,
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield each job's index and result, once. A caller that stops early must close.
+
+        Now and then, `on_moves` gets a game's index, and its new turns with the first one's ply.
+        """
+        jobs, homes = list(jobs), list((self._ready() or self._workers).values())
         for index, job in enumerate(jobs):
             homes[job.affinity % len(homes)].backlog.append(index)
-        for name in self._ready():
-            self._fill(name, jobs, may_steal=False)
-        unfinished, results = len(jobs), None
+        for may_steal in (False, True):
+            for name in self._ready():
+                self._fill(name, jobs, may_steal)
+        unfinished = len(jobs)
         while unfinished:
-            if results is None:  # the start, or a change among the workers
+            name, message = self._attend()
+            if isinstance(message, channel.Finished):
+                self._fill(name, jobs, may_steal=True)
+                unfinished -= len(message.results)
+                yield from message.results
+            elif isinstance(message, channel.Moves):
+                for index, first, turns in message.games:
+                    game = jobs[index]
+                    assert isinstance(game, GameJob)
+                    jobs[index] = replace(game, so_far=(*game.so_far[:first], *turns))
+                    on_moves(index, first, turns)
+            else:  # a worker has come or gone
                 for name in self._ready():
                     self._fill(name, jobs, may_steal=True)
-            name, results = self._attend()
-            if results:
-                self._fill(name, jobs, may_steal=True)
-                unfinished -= len(results)
-                yield from results
 
     def gather(self, jobs: Sequence[Job]) -> list[Any]:
         """The jobs' results, in the jobs' order."""
@@ -147,8 +161,8 @@ class Pool:
     def _longest_backlog(self) -> deque[int]:
         return max((worker.backlog for worker in self._workers.values()), key=len)
 
-    def _attend(self) -> tuple[Any, list[tuple[int, Any]] | None]:
-        """Deal with the next message. Returns its sender, and its results if it has any."""
+    def _attend(self) -> tuple[Any, Any]:
+        """Bring the workers' states up to the next message. Returns its sender, and it."""
         name, message = self._receive()
         worker = self._workers.setdefault(name, _Worker())
         match message:
@@ -156,7 +170,6 @@ class Pool:
                 self.evaluations += evaluations
                 worker.used -= sum(worker.playing.pop(index) for index, _ in results)
                 worker.losses = 0
-                return name, results
             case channel.Joined(seat):
                 worker.seat, worker.present = seat, True
                 self._set_up(name)
@@ -172,7 +185,7 @@ class Pool:
                 self._give_up_on(name, str(message))
             case Exception():
                 raise message
-        return name, None
+        return name, message
 
     def _set_up(self, name: Any) -> None:
         settings, worker = self._settings, self._workers[name]
@@ -215,7 +228,7 @@ class Pool:
         elif worker.losses == LOSSES_IN_A_ROW:
             self._give_up_on(name, f"it {cause}, {LOSSES_IN_A_ROW} times in a row.")
         else:
-            self._say(f"Worker {name} {cause}. Its unfinished games will be played again.")
+            self._say(f"Worker {name} {cause}. Its games will be finished by another.")
 
     def _give_up_on(self, name: Any, why: str) -> None:
         """One bad machine should not stop a cluster."""

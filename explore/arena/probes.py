@@ -74,7 +74,7 @@ def measure(arena: Arena, players: Sequence[Player], probes: Sequence[Probe]) ->
         for probe in probes
         for group in groups
     ]
-    answers = arena.pool.gather(jobs)
+    answers = arena.gather(jobs)
     chances = {
         player: [answer[member] for answer in answers[number :: len(groups)]]
         for number, group in enumerate(groups)
@@ -107,7 +107,7 @@ def _self_play(
     arena: Arena, player: Player, label: str, openings: Sequence[Line], plies: int
 ) -> list[PlayedGame]:
     settings = arena.settings
-    return arena.pool.gather(
+    return arena.gather(
         [
             GameJob(
                 opening,

@@ -5,6 +5,7 @@ import os
 import queue
 import signal
 import sys
+import time
 import traceback
 from typing import IO, Any
 
@@ -17,6 +18,8 @@ from explore.errors import InputError, RunError
 from explore.networks.device import is_out_of_memory, resolve
 from explore.processes import kill_descendants
 from explore.search.equipment import make_searcher
+
+REPORT_SECONDS = 10.0  # the most play that a kill costs a game
 
 
 def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
@@ -31,6 +34,7 @@ def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
     gc.freeze()  # or every full collection walks all of torch's and numba's objects
     channel.send(pipe, channel.Ready(searcher.slots, threads))
 
+    reported = time.monotonic()
     while True:
         while not (lockstep.busy and inbox.empty()):
             for number, job in inbox.get():
@@ -42,6 +46,9 @@ def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
         if results := lockstep.step():
             channel.send(pipe, channel.Finished(results, searcher.evaluations))
             searcher.evaluations = 0
+        if time.monotonic() > reported + REPORT_SECONDS:
+            channel.send(pipe, channel.Moves(lockstep.new_moves()))
+            reported = time.monotonic()
 
 
 def _leave() -> None:

@@ -64,8 +64,8 @@ _START = (
     "Unset, the first of those, or in a sweep the baseline's"
 )
 _LEAF_DEFAULTS = {
-    "pgleaf": {"train.learning_rate": 0.15, "train.td_lambda": 0.97, "train.king_rate": 0.02},
-    "tdleaf": {"train.learning_rate": 0.2, "train.td_lambda": 0.8},
+    "pgleaf": {"train.learning_rate": 0.04, "train.td_lambda": 0.97, "train.king_rate": 0.02},
+    "tdleaf": {"train.learning_rate": 0.1, "train.td_lambda": 0.8},
 }
 _LEAF_ONLY = ("train.batch_games", "train.king_rate")
 _NETWORK_ONLY = (

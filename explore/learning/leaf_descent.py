@@ -33,8 +33,12 @@ class Progress:
         spread = mean_square / (1 - MEMORY ** (self.steps + 1))
         # A rare term would otherwise take a full step on the evidence of one game.
         parts_of(spread)["near_king"] += parts_of(spread)["near_king"].mean()
-        step = train.learning_rate * gradient / (np.sqrt(spread) + 1e-12)
-        parts = parts_of(step)
+        sizes = np.sqrt(spread) + 1e-9
+        step = train.learning_rate * gradient / sizes
+        parts, kinds = parts_of(step), parts_of(sizes)["kind"]
+        # Dividing by the whole mean square, as a natural gradient does, makes a piece's value grow
+        # with its worth and not with how often it is taken.
+        parts["kind"] *= (np.exp(np.log(kinds).mean()) / kinds).clip(0.1, 3)
         parts["promoted"] *= EXTRAS_RATE
         parts["in_hand"] *= EXTRAS_RATE
         parts["near_king"] *= train.king_rate

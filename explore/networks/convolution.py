@@ -23,6 +23,14 @@ class Convolution:
     ) -> None:
         if weight.ndim != 4 or auto_pad != "NOTSET" or list(pads[:2]) != list(pads[2:]):
             raise ValueError("only 2-D convolutions with explicit, even padding are supported")
+        steps = [*strides, *dilations]  # oneDNN divides by these without a look
+        if (
+            len(steps) != 4
+            or len(pads) != 4
+            or min(*steps, group, *weight.shape) < 1
+            or min(pads) < 0
+        ):
+            raise ValueError("a convolution has an impossible size, stride, padding or group")
         self._padding, self._strides = list(pads[:2]), list(strides)
         self._dilations, self._group = list(dilations), group
         self._bias, self._relu = bias, relu

@@ -47,6 +47,7 @@ class Network:
         self.trunk = policy_trunk(graph, shapes)
         self.trunk_shape = shapes[self.trunk][1:] if self.trunk else torch.Size()
         self._calls = self._compile(fuse_convolutions(graph.steps, shapes))
+        self(*self._blank_inputs())  # so that a graph which cannot run is refused at loading
 
     def __call__(
         self, planes: Tensor, scalars: Tensor, with_trunk: bool = False
@@ -71,13 +72,15 @@ class Network:
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
         return run_calls(calls, self._constants | graph_inputs(planes, scalars, self.dtype))
 
-    def _trace(self, steps: list[Step]) -> dict[str, torch.Size]:
-        """The shape of every computed tensor, from one run that also proves the graph works."""
+    def _blank_inputs(self) -> tuple[Tensor, Tensor]:
         blank = functools.partial(torch.zeros, dtype=torch.uint8, device=self.device)
         count = self.fixed_batch or 2
+        return blank(count, *self.planes[1:], self.planes[0]), blank(count, self.scalars)
+
+    def _trace(self, steps: list[Step]) -> dict[str, torch.Size]:
+        """The shape of every computed tensor."""
         calls: list[Call] = [(*self._bind(step), step.outputs, []) for step in steps]
-        planes = blank(count, *self.planes[1:], self.planes[0])
-        tensors = self._run(calls, planes, blank(count, self.scalars))
+        tensors = self._run(calls, *self._blank_inputs())
         return {name: x.shape for name, x in tensors.items() if name not in self._constants}
 
     def _compile(self, steps: list[Step]) -> list[Call]:

@@ -53,4 +53,4 @@ def thread_count(chosen: Mapping[str, Any], listed: Mapping[str, Option]) -> int
     counts = (
         str(chosen.get(name, listed[name].default)) for name in THREAD_OPTIONS if name in listed
     )
-    return max([1, *(int(count) for count in counts if count.isdecimal())])
+    return max([1, *(int(count) for count in counts if re.fullmatch("[0-9]{1,9}", count))])

@@ -1,0 +1,239 @@
+"""Feeds damaged input to every parser. Each must give a result or the error that users are shown.
+
+python tests/fuzzing.py INPUTS
+"""
+
+import contextlib
+import faulthandler
+import functools
+import json
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+import onnx
+import torch
+from helpers import SHOGI, game_jobs, player, random_line, run_jobs, searcher
+
+from explore.arena.journal import Journal
+from explore.arena.openings import read_opening_list
+from explore.arena.records import make_record
+from explore.arena.selfplay import write_data
+from explore.arena.settings import SelfPlaySettings
+from explore.config.matches import plan_match
+from explore.config.sweeps import plan_sweep
+from explore.config.training import TrainSettings
+from explore.errors import InputError
+from explore.games.hex import Hex
+from explore.games.protocol import Line
+from explore.learning.datafiles import DataFile
+from explore.learning.samples import Samples
+from explore.networks.files import NetworkFile
+from explore.networks.linear import Weights
+from explore.networks.loading import load_network
+from explore.networks.onnx_writer import write_onnx
+from explore.networks.operators import OPERATORS
+from explore.networks.resnet import new_resnet
+from explore.usi import client, options
+from explore.usi.server import Server
+
+TOKENS = [
+    *(b"0", b"-1", b"99", b"1e999", b"9" * 5000, b"nan", b"null", b"[", b"{", b'"', b"*a", b"&a"),
+    *(b"+", b"/", b" ", b"\n", b"\0", b"\xff", b"K", b"+G", b"moves", "²٣水".encode(), b"${x}"),
+]
+HANG_SECONDS = 60
+
+
+def damaged(rng, data, keep_size=False):
+    data = bytearray(data)
+    for _ in range(rng.choice((1, 1, 2, 4))):
+        at, span = rng.randrange(len(data) + 1), rng.choice((1, 1, 2, 8, 64))
+        way = rng.randrange(2 if keep_size else 6)
+        if way == 0:
+            data[at : at + 1] = bytes([byte ^ 1 << rng.randrange(8) for byte in data[at : at + 1]])
+        elif way == 1:
+            data[at : at + span] = rng.randbytes(len(data[at : at + span]))
+        elif way == 2:
+            del data[at : at + span]
+        elif way == 3:
+            data[at:at] = data[(source := rng.randrange(len(data) + 1)) : source + span]
+        else:
+            data[at : at + way - 4] = rng.choice(TOKENS)
+    return bytes(data)
+
+
+def saved(name, data):
+    (path := Path(name)).write_bytes(data)
+    return path
+
+
+@functools.cache
+def positions():
+    return [SHOGI.position(random_line(seed, 3 * seed)).board.sfen() for seed in range(60)]
+
+
+@functools.cache
+def games():
+    who = player(simulations=4, temperature={"start": 1.0})
+    jobs = game_jobs(who, who, 4, max_plies=12, self_play=SelfPlaySettings())
+    return [make_record(0, "a", *pair) for pair in zip(jobs, run_jobs(jobs), strict=True)]
+
+
+def exercise(line):
+    """What is accepted must be safe to play from."""
+    position = SHOGI.position(line)
+    position.plies_to_win(3)
+    for move in list(position.legal_moves()):
+        position.push(move)
+        position.outcome(1)
+        position.pop()
+
+
+def sfen(rng):
+    text = damaged(rng, rng.choice(positions()).encode()).decode(errors="replace")
+    with contextlib.suppress(ValueError):
+        exercise(SHOGI.parse_line(text))
+
+
+def openings(rng):
+    game, text = Hex(7), "a1 b2\nc3 # a comment\n"
+    if rng.random() < 0.8:
+        moves = " ".join(random_line(rng.randrange(9), 6).moves)
+        game, text = SHOGI, f"startpos moves {moves}\nsfen {rng.choice(positions())} // note\n"
+    read_opening_list(saved("list.txt", damaged(rng, text.encode())), game)
+
+
+def hcp(rng):
+    data = damaged(rng, SHOGI.pack(rng.choice(positions())), rng.random() < 0.9)
+    exercise(read_opening_list(saved("list.hcp", data), SHOGI).lines[0])
+
+
+def training_records(rng):
+    path = write_data(Path(rng.choice(("games.hcpe3", "games.hcpe3", "games.hcpe"))), games())
+    file = DataFile(saved(path, damaged(rng, path.read_bytes(), rng.random() < 0.8)), SHOGI)
+    if chunks := [(file, number) for number in range(len(file.positions))]:
+        for _ in Samples(SHOGI, (62, 57), chunks, TrainSettings()).batches(None):
+            pass
+
+
+@functools.cache
+def small_onnx():
+    return write_onnx(new_resnet(SHOGI.shape, 1, 4, 0), 2187, Path("small.onnx")).read_bytes()
+
+
+def onnx_file(rng):
+    model = onnx.load_from_string(small_onnx())
+    graph = model.graph
+    node, number = rng.choice(graph.node), rng.choice((-9, -1, 0, 1, 2, 3, 100))
+    way = rng.randrange(6)
+    if way == 0:
+        node.op_type = rng.choice([*OPERATORS, "Conv"])
+    elif way == 1:
+        node.input[rng.randrange(len(node.input))] = rng.choice(rng.choice(graph.node).input)
+    elif way == 2:
+        name = rng.choice(("pads", "strides", "dilations", "group", "axis", "axes"))
+        value = number if name in ("group", "axis") else [number] * rng.choice((1, 2, 4))
+        node.attribute.append(onnx.helper.make_attribute(name, value))
+    elif way == 3:
+        rng.choice(rng.choice(graph.input).type.tensor_type.shape.dim).dim_value = number
+    data = model.SerializeToString()
+    data = damaged(rng, data[:1500], way == 4) + data[1500:] if way > 3 else data
+    network = load_network(NetworkFile.find(str(saved("net.onnx", data))), SHOGI, "cpu", "fp32")
+    with (
+        contextlib.suppress(RuntimeError),
+        torch.inference_mode(),
+    ):  # it may fit one batch size only
+        network(*(torch.zeros(x, dtype=torch.uint8) for x in ((16, 9, 9, 62), (16, 57))))
+
+
+def weights_file(rng):
+    data = Weights.find("textbook").write(Path("weights")).read_bytes()
+    Weights.find(str(saved("weights", damaged(rng, data[:500], rng.random() < 0.7) + data[500:])))
+
+
+def usi_lines(rng):
+    def text(line):
+        return damaged(rng, line).decode(errors="replace")
+
+    value, _ = client._read_score(text(b"info depth 3 nodes 120 score cp -31 mate 3 pv 7g7f"))
+    assert value is None or 0 <= value <= 1
+    SHOGI.position(Line(SHOGI.start)).parse_move(text(b"7g7f"))
+    if option := options.parse_option(text(b"option name Threads type spin default 1 min 1 max 8")):
+        options.thread_count({}, dict([option]))
+        with contextlib.suppress(ValueError):
+            options.check_option(option[0], 2, dict([option]))
+
+
+usi_searcher = functools.cache(lambda: searcher(1 << 20, width=1))
+
+
+def usi_commands(rng):
+    script = f"setoption name MaxMovesToDraw value 9\nposition sfen {rng.choice(positions())}\n"
+    script += "go btime 0 wtime 0 byoyomi 1\nposition startpos moves 7g7f\ngo movetime 1\n"
+    lines = damaged(rng, script.encode()).decode(errors="replace").splitlines()
+    Server(SHOGI, player(simulations=1), usi_searcher, 0, lambda _: None).serve([*lines, "stop"])
+
+
+def journal(rng):
+    pair = {"match": "match", "pair": 1, "games": [x | {"hcpe3": ""} for x in games()[:2]]}
+    entries = [{"format": 1, "id": "a"}, pair, {"note": "finished", "value": 2}]
+    lines = [json.dumps(entry | {"seconds": 1.5}).encode() + b"\n" for entry in entries]
+    at = rng.randrange(len(lines))
+    lines[at] = damaged(rng, lines[at])
+    saved("journal.jsonl", b"".join(lines))
+    with contextlib.closing(Journal(Path(), {})) as opened:
+        opened.result("match", 1)
+        json.dumps(opened.seconds, allow_nan=False)
+
+
+def settings_files(rng):
+    if rng.random() < 0.8:
+        text = b"defaults: [{noise: katago}]\nname: x\nsearch: &a {simulations: 8}\n"
+        text += b"temperature:\n  start: 1.0\n  plies: 30\n"
+        plan_match(str(saved("player.yaml", damaged(rng, text))), "raw", [])
+    else:
+        text = b"trials: 4\nparams:\n  noise.alpha: tag(log, interval(0.1, 3))\n"
+        text += b"  temperature.plies: range(2, 42, 2)\n"
+        plan_sweep(str(saved("sweep.yaml", damaged(rng, text))), [])
+
+
+# Each one's share of the inputs, in hundredths. The slow ones get fewer.
+SHARES = {
+    sfen: 25,
+    openings: 15,
+    hcp: 15,
+    training_records: 12,
+    usi_lines: 12,
+    journal: 10,
+    usi_commands: 4,
+    onnx_file: 4,
+    weights_file: 2,
+    settings_files: 1,
+}
+
+
+def fuzz(parser, count):
+    """Returns how many inputs were refused."""
+    refused = 0
+    for seed in range(count):
+        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True, file=sys.__stderr__)
+        try:
+            parser(random.Random(seed))
+        except InputError:
+            refused += 1
+        except Exception as error:
+            raise AssertionError(f"{parser.__name__}, seed {seed}") from error
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+    return refused
+
+
+if __name__ == "__main__":
+    faulthandler.enable()
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for parser, share in SHARES.items():
+            count = int(sys.argv[1]) * share // 100
+            fuzz(parser, count)
+            print(f"{parser.__name__}: {count:,} inputs", flush=True)

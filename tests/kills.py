@@ -1,0 +1,88 @@
+"""Stops every command at random moments, and checks that it then ends as an unbroken run does.
+
+python tests/kills.py KILLS
+"""
+
+import json
+import random
+import signal
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from servers import is_gone, wait_until
+
+COMMON = "precision=fp32 device=cpu max_plies=60 --json"
+SMALL = "all.search.simulations=8 all.network=reference"
+COMMANDS = {
+    "match": f"match greedy alphazero games=600 {SMALL}",
+    "sweep": f"sweep temperature trials=12 games=24 confirm_games=64 probes=64 {SMALL}",
+    "tournament": f"tournament greedy alphazero katago games=160 {SMALL}",
+    "selfplay": f"selfplay alphazero --out games.hcpe3 games=400 {SMALL}",
+    "train": "train hex board_size=5 iterations=3 selfplay.games=300 all.search.simulations=8",
+    "train tdleaf": "train tdleaf iterations=2 selfplay.games=40 rating.games=4 "
+    "rating.final_games=8",
+}
+SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
+
+
+def start(command, folder):
+    words = [sys.executable, "-m", "explore", *command.split(), *COMMON.split()]
+    return psutil.Popen(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def finish(command, folder):
+    """Its games, once its store and journal are seen to be in order."""
+    process = start(command, folder)
+    out, errors = process.communicate()
+    assert process.returncode == 0, errors.decode()
+    records = Path(json.loads(out)["records"])
+    entries = map(json.loads, records.with_name("journal.jsonl").read_bytes().splitlines())
+    pairs = [(entry["match"], entry["pair"]) for entry in entries if "games" in entry]
+    assert len(pairs) == len(set(pairs))
+    store = sqlite3.connect(folder / "mlflow.db")
+    statuses = [status for (status,) in store.execute("SELECT status FROM runs")]
+    store.close()
+    assert set(statuses) == {"FINISHED"}
+    data = [path.read_bytes() for path in folder.glob("*.hcpe3")]
+    return records.read_bytes(), sorted(pairs), data, len(statuses)
+
+
+def stop(command, folder, seconds, how):
+    """Returns whether it was still running."""
+    process = start(command, folder)
+    time.sleep(seconds)
+    if process.poll() is not None:
+        return False
+    children = process.children(recursive=True)
+    process.send_signal(how)
+    errors = process.communicate(timeout=60)[1].decode()
+    assert process.returncode in (0, 130, -how), errors
+    wait_until(lambda: all(map(is_gone, children)), 30)
+    return process.returncode != 0
+
+
+def survive(command, kills, seed):
+    """Three kills to a folder. Returns the seconds that an unbroken run takes."""
+    rng = random.Random(seed)
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.monotonic()
+        expected = finish(command, Path(folder))
+        seconds = time.monotonic() - started
+    while kills > 0:
+        with tempfile.TemporaryDirectory() as folder:
+            for _ in range(min(3, kills)):
+                kills -= stop(command, folder, rng.uniform(0, 0.9 * seconds), rng.choice(SIGNALS))
+            assert finish(command, Path(folder)) == expected
+    return seconds
+
+
+if __name__ == "__main__":
+    each = -(-int(sys.argv[1]) // len(COMMANDS))
+    for number, (name, words) in enumerate(COMMANDS.items()):
+        took = survive(words, each, number)
+        print(f"{name}: {each} kills of a {took:.0f} s run changed nothing", flush=True)
