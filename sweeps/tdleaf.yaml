@@ -1,5 +1,6 @@
 description: TDLeaf's λ and learning rate, by what a short run learns from zero weights
 baseline: boltzmann
+baseline.temperature: {start: 0.65, end: 0.65}
 goal: learning
 learner: tdleaf
 start: zero

@@ -30,7 +30,7 @@ class RatingSettings:
 
 @dataclass(frozen=True)
 class RecipeSettings:
-    description: str = setting("", "One line, shown when recipes are listed")
+    description: str | None = setting("", "One line, shown when recipes are listed")
     iterations: int = setting(10, "Rounds of self-play, training and rating", 1, 100_000)
     window: int = setting(4, "The latest iterations whose self-play is trained on", 1, 100_000)
     expert: str = setting(

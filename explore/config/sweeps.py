@@ -34,7 +34,7 @@ MAX_PARAMETERS = 16
 
 @dataclass(frozen=True)
 class SweepSettings:
-    description: str = setting("", "One line, shown when sweeps are listed")
+    description: str | None = setting("", "One line, shown when sweeps are listed")
     baseline: str = setting("alphazero", "The player to improve on: a preset or a file")
     goal: str = setting(
         "tradeoff",

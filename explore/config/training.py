@@ -65,7 +65,7 @@ _START = (
 )
 _LEAF_DEFAULTS = {
     "pgleaf": {"train.learning_rate": 0.04, "train.td_lambda": 0.97, "train.king_rate": 0.02},
-    "tdleaf": {"train.learning_rate": 0.1, "train.td_lambda": 0.8},
+    "tdleaf": {"train.learning_rate": 0.1, "train.td_lambda": 0.7},
 }
 _LEAF_ONLY = ("train.batch_games", "train.king_rate")
 _NETWORK_ONLY = (

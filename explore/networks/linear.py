@@ -71,7 +71,7 @@ class Weights:
 
 def _read(path: Path) -> dict[str, np.ndarray]:
     if not path.is_file():
-        raise InputError(f"there is no weights file {path}")
+        raise InputError(f"there is no weights file {path}. Give `textbook`, `zero` or a file")
     try:
         with safe_open(path, "np") as file:
             if json.loads((file.metadata() or {})["explore"])["format"] > WEIGHTS_FORMAT:
