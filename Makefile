@@ -7,7 +7,7 @@ sweep: install
 	$(BIN)/explore sweep temperature
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: install
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 from servers import is_gone, wait_until
 
-COMMON = "precision=fp32 device=cpu max_plies=60 --json"
+COMMON = "precision=fp32 device=cpu workers=2 max_plies=60 --json"
 SMALL = "all.search.simulations=8 all.network=reference"
 COMMANDS = {
     "match": f"match greedy alphazero games=600 {SMALL}",

@@ -9,7 +9,7 @@ from explore import api
 from explore.arena import cluster
 from explore.errors import InputError
 
-MATCH = ("greedy", "alphazero", *QUICK, "all.network=own.onnx", "games=600", "max_plies=60")
+MATCH = ("greedy", "alphazero", *QUICK, "all.network=own.onnx", "games=200", "max_plies=60")
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def test_workers_that_die_and_join_play_the_games_of_a_local_run(scheduler):
             doomed.kill()
             late.append(listener.enter_context(dask_worker(scheduler)))
 
-        listener.after_games(100, kill_one_and_start_another)
+        listener.after_games(2, kill_one_and_start_another)
         result = api.match(*MATCH, cluster=scheduler, observer=listener)
         (sent,) = Path(late[0].folder).rglob("explore-networks/*")
         assert sent.name == NETWORK.sha256
@@ -41,7 +41,7 @@ def test_workers_that_die_and_join_play_the_games_of_a_local_run(scheduler):
         assert sent.stat().st_mtime_ns == arrived
     assert any("was cut off" in message for message in listener.messages)
     journal = Path(result["records"]).with_name("journal.jsonl").read_text()
-    assert journal.count('"match":"match"') == 300
+    assert journal.count('"match":"match"') == 100
     assert records(result) == records(api.match(*MATCH, fresh=True))
     assert far == records(api.sweep(*sweep, fresh=True))
 

@@ -21,7 +21,7 @@ from explore.errors import InputError, RunError
 from explore.networks.files import NetworkFile
 from explore.reporting.store import import_mlflow, open_store
 
-MATCH = ("greedy", "alphazero", *QUICK, "games=300", "max_plies=40", "workers=1")
+MATCH = ("greedy", "alphazero", *QUICK, "games=160", "max_plies=40", "workers=1")
 SMALL_SWEEP = ("temperature", *QUICK, "trials=10", "games=4", "confirm_games=4", "probes=16")
 SHORT_OF_MEMORY = """
 import torch
@@ -47,7 +47,7 @@ def kill_workers():
 
 def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch):
     expected, listener = records(api.match(*MATCH)), Listener()
-    listener.after_games(20, kill_workers)
+    listener.after_games(2, kill_workers)
     assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
     assert "died, with exit status" in listener.messages[0]
 

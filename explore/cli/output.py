@@ -107,4 +107,6 @@ def _where(result: Result, *more: tuple[str, str]) -> str:
 
 
 def _short(path: str) -> str:
-    return os.path.relpath(path)
+    return (
+        str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
+    )

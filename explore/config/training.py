@@ -64,7 +64,7 @@ _START = (
     "Unset, the first of those, or in a sweep the baseline's"
 )
 _LEAF_DEFAULTS = {
-    "pgleaf": {"train.learning_rate": 0.04, "train.td_lambda": 0.97, "train.king_rate": 0.02},
+    "pgleaf": {"train.learning_rate": 0.1, "train.td_lambda": 0.98, "train.king_rate": 0.02},
     "tdleaf": {"train.learning_rate": 0.1, "train.td_lambda": 0.7},
 }
 _LEAF_ONLY = ("train.batch_games", "train.king_rate")

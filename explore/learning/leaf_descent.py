@@ -18,7 +18,6 @@ from explore.storage import write_whole
 
 PROGRESS_FORMAT = 1
 MEMORY = 0.98  # of the gradient's mean square, from step to step
-EXTRAS_RATE = 0.3  # for promotion and being in hand, which only adjust a piece's value
 
 
 @dataclass
@@ -39,8 +38,6 @@ class Progress:
         # Dividing by the whole mean square, as a natural gradient does, makes a piece's value grow
         # with its worth and not with how often it is taken.
         parts["kind"] *= (np.exp(np.log(kinds).mean()) / kinds).clip(0.1, 3)
-        parts["promoted"] *= EXTRAS_RATE
-        parts["in_hand"] *= EXTRAS_RATE
         parts["near_king"] *= train.king_rate
         if train.schedule == "linear":
             step *= 1 - self.steps / last_step

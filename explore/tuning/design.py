@@ -5,7 +5,6 @@ import numpy as np
 from explore.tuning.beliefs import Beliefs
 
 DRAWS = 256
-VARIETY_SLACK = 0.9  # a setting with less of the needed variety says little about the front
 
 
 class Design:
