@@ -51,14 +51,16 @@ def network(file=NETWORK, device="cpu", precision="fp32"):
     return load_network(file, SHOGI, device, precision)
 
 
-def searcher(cache_bytes=32 << 20, lanes=1, width=16, device="cpu", precision="fp32"):
+def searcher(cache_bytes=32 << 20, lanes=1, width=16, device="cpu", precision="fp32", links=None):
     def evaluator(file, rows, with_trunk):
         return make_evaluator(network(file, device, precision), rows, with_trunk)
 
     def model(file):
         return Trainable(read_graph(file), torch.device(device))
 
-    return Searcher(SHOGI, evaluator, model, precision, make_cache(cache_bytes), lanes, width, 2)
+    cache = make_cache(cache_bytes)
+    cache = cache._replace(links=cache.links[:links])
+    return Searcher(SHOGI, evaluator, model, precision, cache, lanes, width, 2)
 
 
 def search(line, who, seed=0, plies_left=320, ply=0, exhaustive=True, using=None):

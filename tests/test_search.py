@@ -132,3 +132,10 @@ def test_gumbel_with_one_simulation_samples_the_policy():
     tops = [search(START, who, seed, using=shared).top for seed in range(3000)]
     priors = search(START, player(algorithm="raw")).priors
     assert np.bincount(tops, minlength=len(priors)) / 3000 == pytest.approx(priors, abs=0.025)
+
+
+@pytest.mark.timeout(120)
+@pytest.mark.parametrize("lanes", [1, 2])
+def test_searches_whose_links_collide_all_end(lanes):
+    jobs = game_jobs(player(simulations=8), player(simulations=8), 4, max_plies=4)
+    assert run_jobs(jobs, searcher(lanes=lanes, width=2, links=1)) == run_jobs(jobs)

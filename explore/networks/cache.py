@@ -132,6 +132,13 @@ def link_and_find(cache: Cache, name: int, key: int, salt: int) -> bool:
 
 
 @kernel
+def relink(links: np.ndarray, names_and_keys: np.ndarray) -> None:
+    for index in range(0, len(names_and_keys), 2):
+        link = links[names_and_keys[index] & (len(links) - 1)]
+        link.name, link.key = names_and_keys[index], names_and_keys[index + 1]
+
+
+@kernel
 def _bucket(entries: np.ndarray, key: int) -> int:
     return mix(key, 0) & (len(entries) - WAYS)
 

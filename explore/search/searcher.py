@@ -1,12 +1,13 @@
 """Many searches in step: each is sequential, and their leaves share network calls."""
 
+from array import array
 from collections.abc import Callable
 
 import numpy as np
 
 from explore.games.protocol import MAX_MOVES, Game, Position
 from explore.jit import for_types_of
-from explore.networks.cache import Cache, link_and_find
+from explore.networks.cache import Cache, link_and_find, relink
 from explore.networks.evaluator import Evaluator
 from explore.networks.files import NetworkFile
 from explore.networks.trainable import Trainable
@@ -40,6 +41,7 @@ class Searcher:
         self._link_and_find = for_types_of(link_and_find, cache, 0, 0, 0)
         self._lane, self._lane_width = 0, lane_width
         self._lanes: list[dict[tuple[str, bool], Batch]] = [{} for _ in range(lanes)]
+        self._awaited_links = [array("q") for _ in range(lanes)]
         self.slots = lanes * lane_width
         self.evaluations = 0
         self._adapting = Adapting(game, self.slots, make_model, precision)
@@ -108,6 +110,10 @@ class Searcher:
         space = self._adapting.space
         self.evaluations += sum(batch.land(space.trunks) for batch in batches)
 
+        # A guess or another lane may have overwritten them, and would again at every turn.
+        relink(self._cache.links, np.array(self._awaited_links[self._lane]))
+        self._awaited_links[self._lane] = array("q")
+
         first, end = self._lane * self._lane_width, (self._lane + 1) * self._lane_width
         simulation.advance(self._forest, self._cache, space, self._requests, first, end)
         self._serve_requests(guessed=False)
@@ -132,7 +138,7 @@ class Searcher:
         return [(slot, self._result(slot)) for slot in stopped if status[slot] == tree.FINISHED]
 
     def _serve_requests(self, guessed: bool) -> None:
-        cache, work = self._cache, self._work
+        cache, work, awaited = self._cache, self._work, self._awaited_links[self._lane]
         requests = self._requests[1 : self._requests[0]].tolist()
         start, end = 0, len(requests)
         while start < end:
@@ -140,11 +146,13 @@ class Searcher:
             start += 3 + length
             path = requests[start - length : start]
             position, thinker, batch = work[slot]
-            if not guessed:
-                batch.waiting_slots.append(slot)
             for move in path:
                 position.push(move)
             key = position.key()
+            if not guessed:
+                batch.waiting_slots.append(slot)
+                if link:
+                    awaited.fromlist([link, key])
             salted = key ^ thinker.salt
             known = self._link_and_find(cache, link, key, thinker.salt)
             if known and not link and thinker.adapts_head:  # a simulation is passing through
