@@ -30,7 +30,7 @@ from explore.networks.evaluator import Evaluator
 
 launch = Evaluator.launch
 def launch_if_small(self, count):
-    if count > 64:
+    if count > 128:
         raise torch.OutOfMemoryError("CUDA out of memory")
     launch(self, count)
 Evaluator.launch = launch_if_small

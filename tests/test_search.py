@@ -80,8 +80,11 @@ def test_a_repeated_game_needs_no_network():
     assert shared.evaluations - first < first / 100
 
 
-def test_early_stop_saves_work_and_changes_no_move():
-    jobs = game_jobs(EXPLORING, player(), 16)
+@pytest.mark.parametrize(
+    "other", [player(), player(simulations=3), player({"kind": "dlshogi", "probability": 0.1})]
+)
+def test_early_stop_saves_work_and_changes_no_move(other):
+    jobs = game_jobs(EXPLORING, other, 12)
     exhaustive = [dataclasses.replace(job, resign_below=0.0) for job in jobs]
     quick, full = run_jobs(jobs), run_jobs(exhaustive)
     assert [game.moves for game in quick] == [game.moves for game in full]

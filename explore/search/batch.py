@@ -1,14 +1,16 @@
 """The positions that one network is about to evaluate, on their way into the cache."""
 
-from array import array
+import struct
 
 import numpy as np
 
 from explore.errors import RunError
-from explore.games.protocol import Game, Position
+from explore.games.protocol import MAX_MOVES, Game, Position
 from explore.networks.cache import Cache, store, store_batch
 from explore.networks.evaluator import Evaluator
 from explore.networks.trunks import Trunks, store_trunks
+
+_PACKERS = [struct.Struct(f"{count}i").pack for count in range(MAX_MOVES + 1)]  # by move count
 
 
 class Batch:
@@ -22,7 +24,7 @@ class Batch:
         self.keys: set[int] = set()
         self.waiting_slots: list[int] = []
         self._positions: list[int] = []
-        self._moves = array("i")
+        self._moves = bytearray()
 
     @property
     def spare_rows(self) -> int:
@@ -34,14 +36,14 @@ class Batch:
         if plies := position.plies_to_win(mate_depth):
             store(self._cache, key, 1.0, 0, plies)
             return
-        moves = list(position.legal_moves())
+        moves = tuple(position.legal_moves())
         if not moves:
             store(self._cache, key, 0.0, 0, 0)
             return
         self._encoder.encode(position, len(self.keys))
         self.keys.add(key)
         self._positions += key, position.turn, len(moves)
-        self._moves.fromlist(moves)
+        self._moves += _PACKERS[len(moves)](*moves)
 
     def launch(self) -> None:
         if self.keys:

@@ -18,7 +18,7 @@ from explore.search.searcher import Searcher
 from explore.search.settings import SearchSettings
 from explore.search.thinker import Question, Thinker
 
-CPU_LANES, CPU_LANE_WIDTH = 1, 128
+CPU_LANES, CPU_LANE_WIDTH = 1, 256
 GPU_LANES, GPU_LANE_WIDTH = 2, 256
 MAX_TREE_NODES = 1 << 19  # in all of a searcher's trees; a node with its moves takes about 1 kB
 LATER_NETWORKS = 12  # kept beside the players' own: a wave of students, and their opponent

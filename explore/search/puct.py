@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from explore.jit import kernel, uniform
-from explore.search.tree import NO_CHILD, Record, move_value
+from explore.jit import as_int, kernel, uniform
+from explore.search.tree import DLSHOGI, NO_CHILD, Record, move_value
 
 
 @kernel
@@ -53,14 +53,21 @@ def select(
 def leader_is_safe(search: Record, nodes: np.ndarray, edges: np.ndarray) -> bool:
     """Whether the most visited root move stays so, wherever the remaining simulations go."""
     remaining = search.simulations - (nodes[0].visits - 1)
-    if 2 * remaining >= search.simulations:
+    if 2 * remaining > search.simulations + 1:
         return False
     most = second = 0
     for index in range(nodes[0].edge_count):
         if edges[index].child != NO_CHILD:
             visits = nodes[edges[index].child].visits
             most, second = max(most, visits), max(second, min(most, visits))
-    return most - second > remaining
+    lead = most - second
+    if lead > remaining or lead < max(1, remaining - 1):
+        return lead > remaining
+    # Where the next visit goes is known without its value, and that may be enough.
+    boost_chance = search.probability if search.noise == DLSHOGI else 0.0
+    child = edges[select(search, nodes, edges, as_int(0), boost_chance)].child
+    visits = 0 if child == NO_CHILD else nodes[child].visits
+    return visits == most or most - max(second, visits + 1) > remaining - 1
 
 
 @kernel
