@@ -1,9 +1,11 @@
 """What the benchmarks share: matches without MLflow, the bare rate, and lines of results."""
 
 import contextlib
+import inspect
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -44,6 +46,26 @@ def large_network():
 
     with tempfile.TemporaryDirectory() as folder:
         yield write_onnx(new_resnet(Shogi.shape, 10, 192, 0), 2187, Path(folder) / "10x192.onnx")
+
+
+@contextlib.contextmanager
+def seconds_in(owner, method):
+    """Yields a list that gets the time of each call, or of each generator from start to end."""
+    original, seconds = getattr(owner, method), []
+
+    @contextlib.contextmanager
+    def timed():
+        start = time.perf_counter()
+        yield
+        seconds.append(time.perf_counter() - start)
+
+    def generator(*arguments, **options):
+        with timed():
+            yield from original(*arguments, **options)
+
+    wrapper = generator if inspect.isgeneratorfunction(original) else timed()(original)
+    with mock.patch.object(owner, method, wrapper):
+        yield seconds
 
 
 def bare_rate(path):

@@ -7,9 +7,10 @@ import json
 import shlex
 from pathlib import Path
 
-from harness import bare_rate, empty_folder, held_to, large_network, play, show
+from harness import bare_rate, empty_folder, held_to, large_network, play, seconds_in, show
 
 from explore import api
+from explore.arena.arena import Arena
 from explore.networks.files import NetworkFile
 
 REFERENCE = NetworkFile.find("reference").path
@@ -56,13 +57,14 @@ def matches(_):
 
 
 def sweep(_):
-    with held_to(1), empty_folder():
+    with held_to(1), empty_folder(), seconds_in(Arena, "gather") as on_variety:
         result, bare = with_bare_rate(
             REFERENCE, lambda: api.sweep("temperature", "all.network=reference", device="cpu")
         )
     moves = result["plies"] / result["play_seconds"]
     figure = f"ratio {moves * 32 / bare:.2f}: {moves:,.0f} moves/s, bare {bare:,.0f}/s"
-    show("temperature, with reference", figure, "2.8 or more")
+    share = sum(on_variety) / result["play_seconds"]
+    show("temperature, with reference", f"{figure}, {share:.0%} on variety", "2.8 or more")
 
 
 def peer(arguments):

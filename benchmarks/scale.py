@@ -7,7 +7,7 @@ from unittest import mock
 
 import psutil
 import stand_ins
-from harness import empty_folder, play, show
+from harness import empty_folder, play, seconds_in, show
 
 from explore import api
 from explore.arena import crew
@@ -81,14 +81,7 @@ def memory(_):
 
 
 def long_sweep(_):
-    run, in_play = Pool.run, []
-
-    def timed(pool, jobs):
-        start = time.perf_counter()
-        yield from run(pool, jobs)
-        in_play.append(time.perf_counter() - start)
-
-    with empty_folder(), mock.patch.object(Pool, "run", timed):
+    with empty_folder(), seconds_in(Pool, "run") as in_play:
         start = time.perf_counter()
         api.sweep("temperature", "all.network=reference", trials=400)
         total = time.perf_counter() - start

@@ -23,7 +23,8 @@ def outputs(file, count, device="cpu", precision="fp32"):
     for row in range(count):
         encoder.encode(SHOGI.position(random_line(row, row % 80)), row)
     evaluator.launch(count)
-    return evaluator, *(output[:count] for output in evaluator.collect())
+    logits, values = evaluator.collect()
+    return evaluator, logits[:count, evaluator.places], values[:count]
 
 
 def assert_matches_onnxruntime(file, device, precision="fp32", tolerance=1e-4, batch=20):

@@ -12,6 +12,7 @@ class Evaluator:
 
     def __init__(self, network: Network, capacity: int, with_trunk: bool) -> None:
         self._network, self._with_trunk = network, with_trunk
+        self.places = network.places  # of each label, in a row of logits
         self.trunk_channels = network.trunk_shape[0] if with_trunk else 0
         rows = self.batch_size(capacity)
         self._planes = self._buffer(torch.uint8, rows, *network.planes[1:], network.planes[0])
@@ -29,7 +30,9 @@ class Evaluator:
     @torch.inference_mode()
     def launch(self, count: int) -> None:
         size = self.batch_size(count)
-        self._outputs = self._network(self._planes[:size], self._scalars[:size], self._with_trunk)
+        self._outputs = self._network.unordered(
+            self._planes[:size], self._scalars[:size], self._with_trunk
+        )
 
     def collect(self) -> tuple[np.ndarray, ...]:
         """What the network returns, valid until the next launch."""
@@ -77,10 +80,10 @@ class CudaEvaluator(Evaluator):
     def _record(self, size: int) -> None:
         planes, scalars = (x[:size].to(self._network.device) for x in (self._planes, self._scalars))
         for _ in range(3):  # cuDNN picks its kernels and allocates on the first calls
-            self._network(planes, scalars, self._with_trunk)
+            self._network.unordered(planes, scalars, self._with_trunk)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=self._stream):
-            outputs = self._network(planes, scalars, self._with_trunk)
+            outputs = self._network.unordered(planes, scalars, self._with_trunk)
         self._graphs[size] = graph, [planes, scalars], outputs
 
 

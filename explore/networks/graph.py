@@ -133,6 +133,24 @@ def fuse_convolutions(steps: list[Step], shapes: dict[str, torch.Size]) -> list[
     return fused
 
 
+def unflatten_policy(graph: Graph, shapes: dict[str, torch.Size]) -> Graph:
+    """Leave logits that end in a Flatten and a bias as planes, which saves a transpose."""
+    makers, readers = {step.outputs[0]: step for step in graph.steps}, _readers(graph.steps)
+    add = makers["output_policy"]
+    if add.operator != "Add" or readers["output_policy"] > 1:
+        return graph
+    flatten, bias = makers.get(add.inputs[0]), graph.constants.get(add.inputs[1])
+    if bias is None or not flatten or flatten.operator not in ("Flatten", "Reshape"):
+        return graph
+    planes = shapes.get(flatten.inputs[0], torch.Size())[1:]
+    if len(planes) != 3 or not planes.numel() == bias.numel() == shapes["output_policy"][-1]:
+        return graph
+    bias = bias.reshape(1, *planes).contiguous(memory_format=torch.channels_last)
+    on_planes = replace(add, inputs=[flatten.inputs[0], "output_policy/bias"])
+    steps = [on_planes if step is add else step for step in graph.steps]
+    return replace(graph, steps=steps, constants=graph.constants | {"output_policy/bias": bias})
+
+
 def policy_trunk(graph: Graph, shapes: dict[str, torch.Size]) -> str:
     """The input of the 1×1 convolution that makes the logits; "" for any other head."""
     name = "output_policy"

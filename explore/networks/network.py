@@ -18,6 +18,7 @@ from explore.networks.graph import (
     graph_inputs,
     policy_trunk,
     run_calls,
+    unflatten_policy,
 )
 from explore.networks.operators import bound
 
@@ -37,21 +38,32 @@ class Network:
             graph.scalars,
             graph.fixed_batch,
         )
-        self._constants: dict[str, Any] = {"": None} | {
-            name: tensor.to(device, dtype) if tensor.is_floating_point() else tensor
-            for name, tensor in graph.constants.items()
-        }
+        self._place(graph)
         shapes = self._trace(graph.steps)
         self.policy_size = shapes["output_policy"][1:].numel()
         self.weight_count = sum(x.numel() for x in graph.constants.values())
         self.trunk = policy_trunk(graph, shapes)
         self.trunk_shape = shapes[self.trunk][1:] if self.trunk else torch.Size()
+        graph = unflatten_policy(graph, shapes)
+        self._place(graph)
+        shapes = self._trace(graph.steps)
         self._calls = self._compile(fuse_convolutions(graph.steps, shapes))
-        self(*self._blank_inputs())  # so that a graph which cannot run is refused at loading
+        self.unordered(
+            *self._blank_inputs()
+        )  # so that a graph which cannot run is refused at loading
+        labels = torch.arange(self.policy_size).reshape(1, *shapes["output_policy"][1:])
+        self.places = _by_square(labels).flatten().argsort().numpy()
 
     def __call__(
         self, planes: Tensor, scalars: Tensor, with_trunk: bool = False
     ) -> tuple[Tensor, ...]:
+        logits, *rest = self.unordered(planes, scalars, with_trunk)
+        return logits[:, self.places], *rest
+
+    def unordered(
+        self, planes: Tensor, scalars: Tensor, with_trunk: bool = False
+    ) -> tuple[Tensor, ...]:
+        """Faster, with each label's logit in the column that `places` gives."""
         count, size = len(planes), self.fixed_batch
         if not size or size == count:
             return self._forward(planes, scalars, with_trunk)
@@ -62,15 +74,21 @@ class Network:
     def _forward(self, planes: Tensor, scalars: Tensor, with_trunk: bool) -> tuple[Tensor, ...]:
         tensors, count = self._run(self._calls, planes, scalars), len(planes)
         logits, values = (tensors[name].float() for name in OUTPUTS)
-        outputs = logits.reshape(count, -1), values.reshape(count)
+        outputs = _by_square(logits).reshape(count, -1), values.reshape(count)
         if with_trunk:
-            trunk = tensors[self.trunk].permute(0, 2, 3, 1).reshape(count, -1)
+            trunk = _by_square(tensors[self.trunk]).reshape(count, -1)
             is_bf16 = trunk.dtype == torch.bfloat16
             return *outputs, trunk.view(torch.uint16) if is_bf16 else trunk.float()
         return outputs
 
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
         return run_calls(calls, self._constants | graph_inputs(planes, scalars, self.dtype))
+
+    def _place(self, graph: Graph) -> None:
+        self._constants: dict[str, Any] = {"": None} | {
+            name: tensor.to(self.device, self.dtype) if tensor.is_floating_point() else tensor
+            for name, tensor in graph.constants.items()
+        }
 
     def _blank_inputs(self) -> tuple[Tensor, Tensor]:
         blank = functools.partial(torch.zeros, dtype=torch.uint8, device=self.device)
@@ -104,3 +122,8 @@ class Network:
             return lambda logit: logit.double().sigmoid(), step.inputs
         like = torch.empty(0, device=self.device, dtype=self.dtype)
         return bound(step.operator, step.attributes, like), step.inputs
+
+
+def _by_square(x: Tensor) -> Tensor:
+    """The order in which convolutions leave planes in memory."""
+    return x.permute(0, 2, 3, 1) if x.ndim == 4 else x

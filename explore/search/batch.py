@@ -18,6 +18,7 @@ class Batch:
         self._evaluator, self._cache = evaluator, cache
         self._encoder = game.encoder(evaluator.planes, evaluator.scalars)
         self.labels, self.channels = self._encoder.labels, evaluator.trunk_channels
+        self._places = evaluator.places.astype(self.labels.dtype)[self.labels]
         self._clear()
 
     def _clear(self) -> None:
@@ -57,7 +58,7 @@ class Batch:
             logits, values, *trunk = self._evaluator.collect()
             if trunk:
                 store_trunks(trunks, positions[::3], *trunk)
-            if not store_batch(self._cache, positions, moves, self.labels, logits, values):
+            if not store_batch(self._cache, positions, moves, self._places, logits, values):
                 raise RunError(
                     "the network gave a logit that is not finite or a value outside 0 to 1. "
                     "If it overflows in half precision, use precision=fp32."
