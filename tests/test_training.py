@@ -15,8 +15,11 @@ from explore.api.training import export_onnx
 from explore.arena.observer import Observer
 from explore.config.locations import descriptions
 from explore.config.recipes import RECIPES, plan_recipe
-from explore.errors import InputError
+from explore.config.training import TrainSettings
+from explore.errors import InputError, RunError
 from explore.games.hex import Hex
+from explore.learning.samples import Batch
+from explore.learning.trainer import Trainer
 from explore.networks.files import BUNDLED, NetworkFile
 from explore.networks.loading import load_network, read_graph
 from explore.networks.native import write_native
@@ -189,7 +192,34 @@ def test_bad_settings_are_refused_before_anything_is_written(words, message):
 def test_every_shipped_recipe_is_valid():
     write("teacher.hcpe3", "")
     for name, description in descriptions(RECIPES).items():
-        assert description and plan_recipe(name, ["data=teacher.hcpe3"]).name == name
+        words = [] if name.endswith("leaf") else ["data=teacher.hcpe3"]
+        assert description and plan_recipe(name, words).name == name
+
+
+def test_a_batch_that_does_not_fit_in_memory_gives_the_same_gradient_in_pieces():
+    rng = np.random.default_rng(0)
+    batch = Batch(
+        rng.integers(2, size=(50, 9, 9, 62), dtype=np.uint8),
+        rng.integers(2, size=(50, 57), dtype=np.uint8),
+        rng.integers(2187, size=(50, 5)),
+        rng.dirichlet(np.ones(5), 50).astype(np.float32),
+        rng.random(50, np.float32),
+    )
+
+    def outcome(room):
+        def check(_model, inputs):
+            if len(inputs[0]) > room:
+                raise torch.OutOfMemoryError("CUDA out of memory")
+
+        # Its batch norms are folded in, so no position's output depends on the others.
+        trainer = Trainer(SHOGI, read_graph(NETWORK), TrainSettings(), "cpu", "fp32")
+        trainer.model.register_forward_pre_hook(check)
+        figures = trainer.step(batch, 0)
+        return [figures, *(x.grad for x in trainer.model.parameters()), trainer.test([batch])]
+
+    torch.testing.assert_close(outcome(13), outcome(50), atol=1e-4, rtol=1e-3)
+    with pytest.raises(RunError, match="not enough memory"):
+        outcome(0)
 
 
 def test_the_bundled_networks_are_small_and_the_default_beats_the_reference():

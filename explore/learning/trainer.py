@@ -1,8 +1,10 @@
 """Fits a network to the policy and value targets of a dataset."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -13,12 +15,13 @@ from explore.errors import RunError
 from explore.games.protocol import Game
 from explore.learning.dataset import Dataset
 from explore.learning.samples import Batch, Chunk, Samples
-from explore.networks.device import DTYPES
+from explore.networks.device import DTYPES, is_out_of_memory
 from explore.networks.graph import Graph
 from explore.networks.trainable import Trainable
 from explore.seeds import derive_seed
 
 WARM_UP_STEPS = 50
+SMALLEST_PIECE = 4  # even pieces of at most this many leave none of 1, which batch norm refuses
 FIGURES = ("policy_loss", "value_loss", "accuracy")
 Figures = dict[str, float]
 
@@ -39,6 +42,7 @@ class Trainer:
         ]
         self._optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
         self._steps = 0
+        self._room = sys.maxsize  # the most positions to put through the network at once
 
     def state(self) -> dict[str, Any]:
         """What a later trainer needs, beside the weights, to go on as this one would."""
@@ -71,11 +75,7 @@ class Trainer:
         for batch in data.batches(
             chunks, settings.shuffle, self.read, derive_seed(seed, iteration), not sums.is_cpu
         ):
-            try:
-                figures = self.step(batch, (iteration + done / total) / iterations)
-            except torch.OutOfMemoryError as error:  # a smaller batch would be another training
-                raise RunError("training ran out of GPU memory. Lower train.batch_size.") from error
-            sums += figures * len(batch.values)
+            sums += self.step(batch, (iteration + done / total) / iterations) * len(batch.values)
             done += len(batch.values)
             observer.advance(len(batch.values))
         if not all(x.isfinite().all() for x in (sums, *self.model.parameters())):
@@ -91,24 +91,41 @@ class Trainer:
         )
         for group in self._optimizer.param_groups:
             group["lr"] = settings.learning_rate * share
-        figures = self._figures(batch)
-        self._optimizer.zero_grad()
-        self._scaler.scale(figures[0] + settings.value_weight * figures[1]).backward()
+        figures = self._pass(batch)
         self._scaler.step(self._optimizer)
         self._scaler.update()
-        return figures.detach()
+        return figures
 
     @torch.no_grad()
     def test(self, batches: Iterable[Batch]) -> Figures:
         self.model.eval()
-        weighted = [
-            (self._figures(batch) * len(batch.values), len(batch.values)) for batch in batches
-        ]
+        weighted = [(self._pass(batch) * len(batch.values), len(batch.values)) for batch in batches]
         sums, counts = zip(*weighted, strict=True)
         return _named(torch.stack(sums).sum(0) / sum(counts))
 
     def read(self, chunks: Sequence[Chunk]) -> Samples:
         return Samples(self._game, self.model.inputs, chunks, self._settings)
+
+    def _pass(self, batch: Batch) -> Tensor:
+        """Its figures and, in training, its gradient, in pieces as large as memory allows."""
+        while True:
+            self._optimizer.zero_grad()
+            count = len(batch.values)
+            pieces = zip(*(np.array_split(x, -(-count // self._room)) for x in batch), strict=True)
+            try:
+                return torch.stack([self._share(Batch(*x), count) for x in pieces]).sum(0)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                self._room = min(self._room, count) // 2
+                if self._room < SMALLEST_PIECE:
+                    raise RunError("there is not enough memory to train this network") from error
+
+    def _share(self, piece: Batch, whole: int) -> Tensor:
+        figures = self._figures(piece) * (len(piece.values) / whole)
+        if self.model.training:
+            self._scaler.scale(figures[0] + self._settings.value_weight * figures[1]).backward()
+        return figures.detach()
 
     def _figures(self, batch: Batch) -> Tensor:
         planes, scalars, labels, policy, values = (
