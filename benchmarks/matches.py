@@ -75,7 +75,7 @@ def peer(arguments):
         engine = {"command": shlex.split(arguments.peer), "nodes": nodes, "options": options}
         with held_to(1), empty_folder() as folder:
             (player := folder / "peer.yaml").write_text(json.dumps({"engine": engine}), "utf-8")
-            words = f"games={max(2, 400 // nodes * 2)}", "opening_network=reference"
+            words = f"games={max(16, 400 // nodes * 2)}", "opening_network=reference"
             run, bare = with_bare_rate(REFERENCE, lambda: play(*words, players=[str(player)] * 2))  # noqa: B023
         thinking = run["moves"] / run["engines"]  # our own share of the core is not its fault
         show(

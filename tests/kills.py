@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 from servers import is_gone, wait_until
 
-COMMON = "precision=fp32 device=cpu workers=2 max_plies=60 --json"
+COMMON = "precision=fp32 device=cpu max_plies=60 --json"
 SMALL = "all.search.simulations=8 all.network=reference"
 COMMANDS = {
     "match": f"match greedy alphazero games=600 {SMALL}",
@@ -32,6 +32,7 @@ SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
 
 def start(command, folder):
     words = [sys.executable, "-m", "explore", *command.split(), *COMMON.split()]
+    words += [] if "workers=" in command else ["workers=2"]
     return psutil.Popen(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 

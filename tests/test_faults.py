@@ -21,7 +21,7 @@ from explore.errors import InputError, RunError
 from explore.networks.files import NetworkFile
 from explore.reporting.store import import_mlflow, open_store
 
-MATCH = ("greedy", "alphazero", *QUICK, "games=160", "max_plies=40", "workers=1")
+MATCH = ("greedy", "alphazero", *QUICK, "games=160", "max_plies=40")
 SMALL_SWEEP = ("temperature", *QUICK, "trials=10", "games=4", "confirm_games=4", "probes=16")
 SHORT_OF_MEMORY = """
 import torch
@@ -59,7 +59,7 @@ def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch):
 def test_a_stopped_run_takes_up_its_games_where_they_were(monkeypatch):
     def play(**options):
         counted.clear()
-        api.selfplay("alphazero", *QUICK, "games=40", "workers=1", out="a.hcpe3", **options)
+        api.selfplay("alphazero", *QUICK, "games=40", out="a.hcpe3", **options)
         return Path("a.hcpe3").read_bytes(), counted[0]
 
     def interrupt():

@@ -10,7 +10,7 @@ from explore.errors import InputError
 from explore.games.hex import Hex
 from explore.games.protocol import BLACK, WHITE, Line
 
-HEX = ("game=hex", "workers=1", *QUICK)
+HEX = ("game=hex", *QUICK)
 STEPS = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, -1), (-1, 1))
 
 

@@ -41,7 +41,7 @@ def test_self_play_without_exploration_teaches_less():
 def test_trials_get_equal_simulations_and_a_lost_student_is_trained_again():
     write("s.yaml", SMALL + "  search.simulations: [2, 8]\n  train.td_lambda: interval(0, 1)")
     words = ("s.yaml", *QUICK, "selfplay.games=40", "games=4", "confirm_games=4", "confirm_seeds=2")
-    result = api.sweep(*words, trials=4, workers=1)
+    result = api.sweep(*words, trials=4)
     folder, plies = Path(result["report"]).parent, Counter()
     for entry in map(json.loads, (folder / "journal.jsonl").read_text().splitlines()):
         plies[entry.get("match")] += sum(len(game["moves"]) for game in entry.get("games", ()))
@@ -55,7 +55,7 @@ def test_trials_get_equal_simulations_and_a_lost_student_is_trained_again():
 
     games, student = records(result)[:16], (folder / "students/trial-0.safetensors").read_bytes()
     shutil.rmtree(folder / "students")
-    assert records(api.sweep(*words, trials=5, workers=1))[:16] == games
+    assert records(api.sweep(*words, trials=5))[:16] == games
     assert (folder / "students/trial-0.safetensors").read_bytes() == student
 
 

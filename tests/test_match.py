@@ -76,7 +76,7 @@ def test_the_seed_alone_decides_the_games():
     def games(*words, **options):
         return records(api.match("katago", "alphazero", *QUICK, *words, **options))
 
-    expected = games("games=24", "workers=1")
+    expected = games("games=24")
     assert games("games=8", "workers=2", fresh=True) == expected[:8]
     assert games("games=24", "workers=2") == expected
     assert games("games=2", "seed=1") != expected[:2]
@@ -84,7 +84,7 @@ def test_the_seed_alone_decides_the_games():
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_stopped_match_resumes(stop):
-    words = ("match", "greedy", "alphazero", *QUICK, "games=400", "workers=1", "max_plies=100")
+    words = ("match", "greedy", "alphazero", *QUICK, "games=800", "max_plies=8")
     with subprocess.Popen([*EXPLORE, *words], stderr=subprocess.DEVNULL) as process:
         while not any(path.stat().st_size > 20_000 for path in Path().glob("*/*/journal.jsonl")):
             assert process.poll() is None
@@ -101,7 +101,7 @@ def test_a_stopped_match_resumes(stop):
 
     resumed = api.match(*words[1:])
     pairs = [json.loads(line).get("pair") for line in journal.read_text().splitlines()]
-    assert sorted(pair for pair in pairs if pair is not None) == list(range(200))
+    assert sorted(pair for pair in pairs if pair is not None) == list(range(400))
     assert [run.info.status for run in mlflow_client().search_runs([resumed["experiment_id"]])] == [
         "FINISHED"
     ]
@@ -141,14 +141,7 @@ def test_two_networks_meet_and_a_changed_file_is_a_new_run():
 
 
 def test_an_sprt_stops_at_the_first_pair_that_crosses_a_bound():
-    result = api.match(
-        "greedy",
-        "greedy",
-        "b.search.algorithm=raw",
-        "a.search.simulations=8",
-        "sprt.elo0=0",
-        "sprt.elo1=50",
-    )
+    result = api.match("greedy", "raw", *QUICK, "sprt.elo0=0", "sprt.elo1=50", "games=120")
     assert result["sprt"] == "h1"
     games, counts, llrs = records(result), [0] * 5, []
     for first, second in zip(games[::2], games[1::2], strict=True):

@@ -235,7 +235,7 @@ def test_a_rate_that_diverges_still_plays_whole_games(algorithm):
 
 def test_pgs_is_the_expert_on_hex():
     result = api.train(
-        *("hex", *QUICK, "workers=1", "board_size=5", "expert.search=pgs", "iterations=2"),
+        *("hex", *QUICK, "board_size=5", "expert.search=pgs", "iterations=2"),
         *("model.channels=40", "selfplay.games=8", "rating.games=0", "rating.final_games=2"),
     )
     assert [row["selfplay"]["games"] for row in result["iterations"]] == [8, 8]

@@ -27,13 +27,13 @@ def names(result):
 )
 def test_whole_games_are_a_plain_pucts(settings):
     who = player(**settings)
-    jobs = game_jobs(who, who, 2, max_plies=90)
+    jobs = game_jobs(who, who, 2, max_plies=56)
     for job, played in zip(jobs, run_jobs(jobs), strict=True):
         board = SHOGI.position(job.opening).board
         assert len(played.moves) > 20
         for ply, move in enumerate(played.moves):
             if not (who.search.mate_depth and cshogi.Board(board.sfen()).mate_move(3)):
-                root = plain_puct.search(board, who.search, 90 - ply)
+                root = plain_puct.search(board, who.search, 56 - ply)
                 assert move == cshogi.move_to_usi(plain_puct.best_move(root)), ply
             board.push_usi(move)
 

@@ -11,7 +11,7 @@ from explore.arena import hcpe, selfplay
 from explore.errors import InputError
 from explore.games.hcp import sfen_of_hcp
 
-SMALL = (*QUICK, "workers=1", "max_plies=30")
+SMALL = (*QUICK, "max_plies=30")
 
 
 def read_hcpe3(path):

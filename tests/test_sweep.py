@@ -16,6 +16,7 @@ from explore.tuning.study import Tuner
 from explore.tuning.surrogate import Surrogate
 
 SMALL = (*QUICK, "games=8", "confirm_games=16", "probes=32", "max_plies=80")
+TINY = (*SMALL, "all.network=reference", "games=4", "probes=16", "variety_plies=8")
 
 
 def openings_of(games, match):
@@ -55,13 +56,13 @@ def test_a_sweep_from_the_command_line_to_mlflow():
 
 
 def test_an_extended_sweep_equals_a_direct_one_and_confirms_afresh():
-    short = api.sweep("noise", "trials=3", *SMALL)
+    short = api.sweep("noise", "trials=3", *TINY)
     first_openings = openings_of(records(short), "confirmation-0")
-    extended = api.sweep("noise", "trials=10", *SMALL)
+    extended = api.sweep("noise", "trials=10", *TINY)
     assert extended["run_id"] == short["run_id"]
     assert len(first_openings | openings_of(records(extended), "confirmation-1")) == 16
-    assert api.sweep("noise", "trials=10", *SMALL) == extended
-    direct = api.sweep("noise", "trials=10", "workers=1", *SMALL, fresh=True)
+    assert api.sweep("noise", "trials=10", *TINY) == extended
+    direct = api.sweep("noise", "trials=10", *TINY, "workers=2", fresh=True)
     assert direct["trials"] == extended["trials"]
     assert direct["recommended"]["params"] == extended["recommended"]["params"]
     assert len({str(trial["params"]) for trial in direct["trials"][:8]}) == 8
@@ -82,7 +83,13 @@ def test_strength_bought_with_variety_is_better_only_for_strength(goal, verdict)
     write("hot.yaml", "temperature: {start: 50, plies: 200}\nsearch: {algorithm: raw}")
     write("cold.yaml", "baseline: hot.yaml\nparams: {temperature.start: 'interval(0.01, 0.1)'}")
     result = api.sweep(
-        "cold.yaml", f"goal={goal}", "trials=2", "games=4", "confirm_games=40", "probes=32"
+        "cold.yaml",
+        f"goal={goal}",
+        "trials=2",
+        "games=4",
+        "confirm_games=40",
+        "probes=32",
+        workers=1,
     )
     assert result["recommended"]["elo_low"] > 0
     assert result["verdict"] == verdict

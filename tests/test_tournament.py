@@ -97,7 +97,6 @@ def test_a_gauntlet_grows_and_copies_never_narrow_its_intervals():
         *QUICK,
         "format=gauntlet",
         "openings=none",
-        "workers=1",
         "game=hex",
         "c.search.c_init=3",
     )

@@ -29,7 +29,7 @@ from explore.rating.elo import Rating
 from explore.rating.ladder import Ladder
 
 TINY_HEX = (
-    *("hex", *QUICK, "workers=1", "board_size=5", "model.blocks=1", "model.channels=8"),
+    *("hex", *QUICK, "board_size=5", "model.blocks=1", "model.channels=8"),
     *("selfplay.games=16", "rating.games=4", "rating.final_games=4", "train.schedule=constant"),
 )
 
@@ -138,7 +138,7 @@ def test_a_run_that_is_stopped_or_extended_ends_with_the_same_network():
 
 
 def test_a_users_network_is_tuned_on_files_and_rated_against_an_opponent():
-    api.selfplay("alphazero", *QUICK, out="棋譜 [1]/a.hcpe3", games=4, max_plies=64, workers=1)
+    api.selfplay("alphazero", *QUICK, out="棋譜 [1]/a.hcpe3", games=4, max_plies=64)
     write(
         "棋譜 [1]/tune.yaml",
         "start: reference\ndata: ['*.hcpe3']\nselfplay: {games: 0}\nopponent: alphazero\n"
@@ -149,7 +149,6 @@ def test_a_users_network_is_tuned_on_files_and_rated_against_an_opponent():
         *QUICK,
         "rating.games=0",
         "rating.final_games=2",
-        workers=1,
         max_plies=9,
     )
     first, second = (row["training"]["policy_loss"] for row in result["iterations"])
@@ -224,7 +223,7 @@ def test_a_batch_that_does_not_fit_in_memory_gives_the_same_gradient_in_pieces()
 
 def test_the_bundled_networks_are_small_and_the_default_beats_the_reference():
     assert max(path.stat().st_size for path in BUNDLED.values()) < 2_000_000
-    result = api.match("greedy", "greedy", "b.network=reference", games=40)
+    result = api.match("greedy", "greedy", "b.network=reference", games=40, workers=1)
     assert result["elo_low"] > 100
 
 
