@@ -33,7 +33,8 @@ SHOGI = Shogi()
 START = Line(SHOGI.start)
 NETWORK = NetworkFile.find("reference")
 EXPLORE = [sys.executable, "-m", "explore"]
-QUICK = ("all.search.simulations=4", "precision=fp32", "device=cpu", "workers=1")
+SHALLOW = ("all.search.simulations=4", "precision=fp32", "device=cpu")
+QUICK = (*SHALLOW, "workers=1")
 
 
 def player(noise=None, temperature=None, **search):

@@ -2,14 +2,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import NETWORK, QUICK, ROOT, Listener, records
+from helpers import NETWORK, ROOT, SHALLOW, Listener, records
 from servers import dask_scheduler, dask_worker, free_port, wait_until
 
 from explore import api
 from explore.arena import cluster
 from explore.errors import InputError
 
-MATCH = ("greedy", "alphazero", *QUICK, "all.network=own.onnx", "games=200", "max_plies=60")
+MATCH = ("greedy", "alphazero", *SHALLOW, "all.network=own.onnx", "games=200", "max_plies=60")
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def test_workers_that_die_and_join_play_the_games_of_a_local_run(scheduler):
         # A student is trained there too, and a network that has travelled stays.
         arrived = sent.stat().st_mtime_ns
         sweep = ("hex-learning", "trials=1", "games=2", "selfplay.games=4", "confirm_games=4")
-        sweep += ("confirm_seeds=2", "probes=16", "variety_plies=2", "board_size=5", *QUICK)
+        sweep += ("confirm_seeds=2", "probes=16", "variety_plies=2", "board_size=5", *SHALLOW)
         far = records(api.sweep(*sweep, cluster=scheduler))
         api.match(*MATCH, "games=2", "seed=1", cluster=scheduler)
         assert sent.stat().st_mtime_ns == arrived
