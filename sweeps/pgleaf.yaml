@@ -4,8 +4,8 @@ goal: learning
 learner: pgleaf
 start: zero
 max_plies: 200
-selfplay: {games: 80}
-trials: 16
+selfplay: {games: 320}
+trials: 12
 games: 48
 confirm_games: 200
 confirm_seeds: 4

@@ -5,8 +5,8 @@ goal: learning
 learner: tdleaf
 start: zero
 max_plies: 200
-selfplay: {games: 80}
-trials: 16
+selfplay: {games: 320}
+trials: 12
 games: 48
 confirm_games: 200
 confirm_seeds: 4
