@@ -12,6 +12,7 @@ from architectures import export
 from helpers import EXPLORE, QUICK, SHOGI, explore, mlflow_client, records, write
 
 from explore import api
+from explore.arena.match import FIRST_SPRT_PAIRS
 from explore.games.protocol import Line
 from explore.networks.files import NetworkFile
 from explore.rating import sprt
@@ -141,8 +142,10 @@ def test_two_networks_meet_and_a_changed_file_is_a_new_run():
 
 
 def test_an_sprt_stops_at_the_first_pair_that_crosses_a_bound():
-    result = api.match("greedy", "raw", *QUICK, "sprt.elo0=0", "sprt.elo1=50", "games=120")
+    result = api.match("greedy", "raw", *QUICK, "sprt.elo0=0", "sprt.elo1=50")
     assert result["sprt"] == "h1"
+    played = Path(result["records"]).with_name("journal.jsonl").read_text().count('"match":"match"')
+    assert result["games"] / 2 <= played <= max(FIRST_SPRT_PAIRS, result["games"])
     games, counts, llrs = records(result), [0] * 5, []
     for first, second in zip(games[::2], games[1::2], strict=True):
         points = ["white", "draw", "black"].index(first["result"]) + [

@@ -76,7 +76,7 @@ class Arena:
 
     @property
     def stage_pairs(self) -> int:
-        """Jobs are made this many pairs at a time, which bounds memory and what an SPRT wastes."""
+        """Jobs are made this many pairs at a time, which bounds memory."""
         return max(MIN_STAGE_PAIRS, 4 * self.pool.slots)
 
     def close(self) -> None:

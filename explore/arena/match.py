@@ -12,6 +12,7 @@ from explore.rating import sprt
 from explore.rating.tally import Tally
 
 OUTCOMES = ("losses", "draws", "wins")
+FIRST_SPRT_PAIRS = 32
 
 
 class Standing:
@@ -50,8 +51,11 @@ def play_match(
     arena.observer.stage(title, 2 * pairs, 2 * ended.pairs)
     lower, upper = sprt.bounds(test.alpha, test.beta)
     while not standing.over:
-        first = standing.tally.pairs
-        for result in arena.play([pairing], range(first, min(pairs, first + arena.stage_pairs))):
+        first, stage = standing.tally.pairs, arena.stage_pairs
+        if test.elo0 is not None:
+            # The test waits for the longest early game, and every game beside it slows it down.
+            stage = min(stage, max(FIRST_SPRT_PAIRS, arena.pool.slots // 8, first))
+        for result in arena.play([pairing], range(first, min(pairs, first + stage))):
             ended.add(result)
             standing.catch_up()
             text = f"+{ended.wins} ={ended.draws} -{ended.losses}"
