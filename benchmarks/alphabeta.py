@@ -12,7 +12,7 @@ import cshogi
 import numpy as np
 from harness import show
 
-from explore.networks.linear import SIZE, Weights
+from explore.linear.weights import SIZE, Weights
 from explore.search.alphabeta import AlphaBeta
 
 VALUES = (0, 1, 3, 4, 5, 8, 10, 6, 0, 7, 6, 6, 6, 10, 12, 0)

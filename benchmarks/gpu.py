@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from harness import large_network, play, show
 
-from explore.games.shogi import Shogi
+from explore.games.shogi.rules import Shogi
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
 from explore.networks.loading import load_network

@@ -14,7 +14,7 @@ from explore.arena.arena import Arena, Pairing
 from explore.arena.match import play_match
 from explore.arena.observer import Observer
 from explore.config.matches import plan_match
-from explore.games.shogi import Shogi
+from explore.games.shogi.rules import Shogi
 
 
 def show(case, figure, limit=""):
@@ -41,8 +41,8 @@ def held_to(cores):
 @contextlib.contextmanager
 def large_network():
     """10×192 with random weights, as ONNX."""
-    from explore.networks.onnx_writer import write_onnx
-    from explore.networks.resnet import new_resnet
+    from explore.networks.formats.onnx_writer import write_onnx
+    from explore.networks.graph.resnet import new_resnet
 
     with tempfile.TemporaryDirectory() as folder:
         yield write_onnx(new_resnet(Shogi.shape, 10, 192, 0), 2187, Path(folder) / "10x192.onnx")

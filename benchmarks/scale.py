@@ -10,8 +10,8 @@ import stand_ins
 from harness import empty_folder, play, seconds_in, show
 
 from explore import api
-from explore.arena import crew
-from explore.arena.pool import Pool
+from explore.workers import local
+from explore.workers.pool import Pool
 
 STAND_INS = stand_ins.__file__
 
@@ -19,7 +19,7 @@ STAND_INS = stand_ins.__file__
 def device(_):
     with empty_folder() as folder:
         (folder / "clock").write_bytes(bytes(8))
-        with mock.patch.object(crew, "WORKER", (STAND_INS, "device", str(folder))):
+        with mock.patch.object(local, "WORKER", (STAND_INS, "device", str(folder))):
             run = play("device=cpu", "workers=2", "games=4096", "max_plies=40")
     show(
         f"stand-in of {stand_ins.POSITIONS_A_SECOND:,}/s and {stand_ins.LATENCY * 1000:g} ms",
@@ -38,12 +38,11 @@ def coordinator(_):
         show(case, f"{run['games']:,.0f} games/s; {alone:,.0f} a CPU second", "2,000 or more")
 
     def stand_in():
-        from explore.arena import crew
 
-        crew.WORKER = (program, "instant")
+        local.WORKER = (program, "instant")
 
     program = STAND_INS
-    with mock.patch.object(crew, "WORKER", (program, "instant")):
+    with mock.patch.object(local, "WORKER", (program, "instant")):
         measure("2 local stand-in workers", "workers=2")
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (

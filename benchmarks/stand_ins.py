@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from explore.arena import channel
+from explore.workers import messages
 
 LATENCY = 0.002  # seconds from a batch's launch to its answer, beyond its turn on the device
 POSITIONS_A_SECOND = 50_000
@@ -17,9 +17,9 @@ def with_stand_in_device(folder):
     import filelock
     import numpy as np
 
-    from explore.arena import worker
     from explore.networks.evaluator import Evaluator
-    from explore.search import equipment
+    from explore.search import factory
+    from explore.workers import worker
 
     rng, lock = np.random.default_rng(0), filelock.FileLock(folder / "lock")
     free_at = np.memmap(folder / "clock", np.float64)
@@ -41,15 +41,15 @@ def with_stand_in_device(folder):
             time.sleep(max(0, self._ready - time.monotonic()))
             return logits[self._first :], values[self._first :]
 
-    equipment.make_evaluator = StandIn
-    equipment.CPU_LANES, equipment.CPU_LANE_WIDTH = equipment.GPU_LANES, equipment.GPU_LANE_WIDTH
+    factory.make_evaluator = StandIn
+    factory.CPU_LANES, factory.CPU_LANE_WIDTH = factory.GPU_LANES, factory.GPU_LANE_WIDTH
     worker.main()
 
 
 def answer_instantly():
     """Every game is the same 120 moves, but for a number that keeps pairs distinct."""
-    from explore.arena.jobs import PlayedGame
     from explore.games.protocol import Outcome
+    from explore.workers.jobs import PlayedGame
 
     def played(job):
         moves = [str(job.seed), *(f"{n % 9 + 1}g{n % 7 + 1}f" for n in range(119))]
@@ -59,14 +59,14 @@ def answer_instantly():
 
     while True:
         message = pickle.load(sys.stdin.buffer)
-        if isinstance(message, channel.HardwareQuery):
-            channel.send(sys.stdout.buffer, channel.Hardware(["cpu"], "fp32"))
-        elif isinstance(message, channel.Setup):
-            channel.send(sys.stdout.buffer, channel.Ready(SLOTS, 1))
+        if isinstance(message, messages.HardwareQuery):
+            messages.send(sys.stdout.buffer, messages.Hardware(["cpu"], "fp32"))
+        elif isinstance(message, messages.Setup):
+            messages.send(sys.stdout.buffer, messages.Ready(SLOTS, 1))
         else:
             for first in range(0, len(message), 4):  # real games end a few at a time
                 results = [(number, played(job)) for number, job in message[first : first + 4]]
-                channel.send(sys.stdout.buffer, channel.Finished(results, 0))
+                messages.send(sys.stdout.buffer, messages.Finished(results, 0))
 
 
 if __name__ == "__main__":

@@ -15,13 +15,13 @@ import torch
 from harness import empty_folder, show
 
 from explore import api
-from explore.config.training import TrainSettings
-from explore.games.shogi import Shogi
+from explore.games.shogi.rules import Shogi
 from explore.learning.datafiles import DataFile
 from explore.learning.dataset import Dataset
+from explore.learning.settings import TrainSettings
 from explore.learning.trainer import Trainer
 from explore.networks.device import DTYPES, resolve
-from explore.networks.resnet import new_resnet
+from explore.networks.graph.resnet import new_resnet
 
 GAME = Shogi()
 (DEVICE, *_), PRECISION = resolve("auto", "auto")

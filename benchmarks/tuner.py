@@ -10,10 +10,10 @@ import optuna
 from joblib import Parallel, delayed
 from surfaces import NAMES, Surface
 
-from explore.config.parameters import Scale
 from explore.rating.elo import rate
-from explore.tuning import insights
-from explore.tuning.beliefs import Trial
+from explore.tuning import effects
+from explore.tuning.model import Trial
+from explore.tuning.parameters import Scale
 from explore.tuning.space import Space
 from explore.tuning.study import Tuner
 
@@ -51,12 +51,12 @@ def run_tuner(surface, rng):
     while len(tuner.study.trials) < OUR_TRIALS[dimensions]:
         for params in tuner.propose_wave():
             tuner.tell(Trial(params, surface.play(point_of(params), GAMES, rng), variety(params)))
-    best, beliefs = tuner.recommend(variety)
+    best, model = tuner.recommend(variety)
     truth = float(surface.elo(point_of(best)))
     quoted = rate(surface.play(point_of(best), CONFIRM_GAMES, rng))
     inside = [
         low <= surface.elo(point_of(best | {key: value})) <= high
-        for key, effect in insights.effects(beliefs, best).items()
+        for key, effect in effects.effects_of(model, best).items()
         for value, low, high in zip(
             effect["values"], effect["elo_low"], effect["elo_high"], strict=True
         )
@@ -67,7 +67,7 @@ def run_tuner(surface, rng):
         "interval": quoted.elo_low <= truth <= quoted.elo_high,
         "bands": np.mean(inside),
         "better": quoted.verdict == "better",
-        "doubling": insights.gain_from_doubling(beliefs),
+        "doubling": effects.gain_from_doubling(model),
     }
 
 

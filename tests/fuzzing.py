@@ -16,27 +16,27 @@ import onnx
 import torch
 from helpers import SHOGI, game_jobs, player, random_line, run_jobs, searcher
 
-from explore.arena.journal import Journal
 from explore.arena.openings import read_opening_list
-from explore.arena.records import make_record
 from explore.arena.selfplay import write_data
-from explore.arena.settings import SelfPlaySettings
 from explore.config.matches import plan_match
-from explore.config.sweeps import plan_sweep
-from explore.config.training import TrainSettings
 from explore.errors import InputError
-from explore.games.hex import Hex
+from explore.games.hex.rules import Hex
 from explore.games.protocol import Line
 from explore.learning.datafiles import DataFile
 from explore.learning.samples import Samples
+from explore.learning.settings import TrainSettings
+from explore.linear.weights import Weights
 from explore.networks.files import NetworkFile
-from explore.networks.linear import Weights
+from explore.networks.formats.onnx_writer import write_onnx
+from explore.networks.graph.operators import OPERATORS
+from explore.networks.graph.resnet import new_resnet
 from explore.networks.loading import load_network
-from explore.networks.onnx_writer import write_onnx
-from explore.networks.operators import OPERATORS
-from explore.networks.resnet import new_resnet
+from explore.records.games import make_record
+from explore.records.journal import Journal
+from explore.tuning.plan import plan_sweep
 from explore.usi import client, options
 from explore.usi.server import Server
+from explore.workers.settings import SelfPlaySettings
 
 TOKENS = [
     *(b"0", b"-1", b"99", b"1e999", b"9" * 5000, b"nan", b"null", b"[", b"{", b'"', b"*a", b"&a"),

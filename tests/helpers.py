@@ -9,21 +9,21 @@ from pathlib import Path
 import pytest
 import torch
 
-from explore.arena.jobs import GameJob
-from explore.arena.lockstep import Lockstep
 from explore.arena.observer import Observer
 from explore.games.protocol import Line
-from explore.games.shogi import Shogi
+from explore.games.shogi.rules import Shogi
 from explore.networks.cache import make_cache
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
+from explore.networks.graph.trainable import Trainable
 from explore.networks.loading import load_network, read_graph
-from explore.networks.trainable import Trainable
 from explore.reporting.store import import_mlflow, local_uri
 from explore.search.player import Player
+from explore.search.request import CompiledPlayer, Question
 from explore.search.searcher import Searcher
 from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
-from explore.search.thinker import Question, Thinker
+from explore.workers.jobs import GameJob
+from explore.workers.lockstep import Lockstep
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -65,7 +65,9 @@ def searcher(cache_bytes=32 << 20, lanes=1, width=16, device="cpu", precision="f
 
 
 def search(line, who, seed=0, plies_left=320, ply=0, exhaustive=True, using=None):
-    question = Question(SHOGI.position(line), Thinker(who), ply, plies_left, seed, exhaustive)
+    question = Question(
+        SHOGI.position(line), CompiledPlayer(who), ply, plies_left, seed, exhaustive
+    )
     return answer(question, using or searcher(1 << 20, width=1))
 
 

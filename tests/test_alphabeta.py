@@ -6,14 +6,14 @@ import pytest
 from helpers import NETWORK, SHARED, SHOGI, START, needs_shared, random_line
 
 from explore.games.protocol import Line
-from explore.networks.linear import KINDS, SIZE, Weights, parts_of
+from explore.linear.features import PAWNS_PER_LOGIT, features, piece_values, snapshot
+from explore.linear.weights import KINDS, SIZE, Weights, parts_of
 from explore.search.alphabeta import MATE, MATE_STEP, AlphaBeta, RootSearch
-from explore.search.features import PAWNS_PER_LOGIT, features, piece_values, snapshot
 from explore.search.leaf_learning import Trace, leaf_of
 from explore.search.player import Player
+from explore.search.request import CompiledPlayer, Question
 from explore.search.settings import LeafRule, SearchSettings, TemperatureSettings
 from explore.search.temperature import move_distribution
-from explore.search.thinker import Question, Thinker
 
 TEXTBOOK = Weights.find("textbook")
 NOISY = Weights.of("noisy", TEXTBOOK.vector + np.random.default_rng(0).normal(0, 0.2, SIZE))
@@ -22,7 +22,7 @@ WARM = TemperatureSettings(start=2.0, end=2.0)
 
 def think(line, weights=TEXTBOOK, seed=0, **search):
     who = Player("test", NETWORK, SearchSettings("alphabeta", **search), weights=weights)
-    root = RootSearch(Question(SHOGI.position(line), Thinker(who), 0, 320, seed))
+    root = RootSearch(Question(SHOGI.position(line), CompiledPlayer(who), 0, 320, seed))
     while not (result := root.step()):
         pass
     return result
@@ -197,7 +197,7 @@ def test_a_mating_leaf_has_no_gradient():
 def test_a_search_that_is_cut_short_answers_as_at_depth_one():
     line = random_line(4, 30)
     who = Player("test", NETWORK, SearchSettings("alphabeta", depth=3), weights=NOISY)
-    root = RootSearch(Question(SHOGI.position(line), Thinker(who), 0, 320, 0))
+    root = RootSearch(Question(SHOGI.position(line), CompiledPlayer(who), 0, 320, 0))
     assert root.step() is None
     root.cut_short()
     assert root.step().values == pytest.approx(think(line, NOISY).values)

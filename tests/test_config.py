@@ -7,10 +7,10 @@ from helpers import NETWORK, write
 
 from explore.config.locations import descriptions
 from explore.config.matches import plan_match
-from explore.config.parameters import Choice, Scale
 from explore.config.players import effective_settings, player_yaml
-from explore.config.sweeps import plan_sweep
 from explore.errors import InputError
+from explore.tuning.parameters import Choice, Scale
+from explore.tuning.plan import plan_sweep
 
 WARM = """\
 name: warm

@@ -9,15 +9,15 @@ import pytest
 from cshogi import dlshogi
 from helpers import SHARED, SHOGI, START, needs_shared, random_line
 
-from explore.arena import hcpe
-from explore.config.training import TrainSettings
 from explore.errors import InputError
-from explore.games.hex import Hex
+from explore.games.hex.rules import Hex
 from explore.games.protocol import BLACK, WHITE, Line, Outcome
 from explore.learning import datafiles
 from explore.learning.datafiles import DataFile
 from explore.learning.dataset import Dataset
 from explore.learning.samples import Samples
+from explore.learning.settings import TrainSettings
+from explore.records import hcpe
 
 
 def game_bytes(line, values=None, winner=BLACK, game=SHOGI, opening=0):

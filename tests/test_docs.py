@@ -4,11 +4,11 @@ from helpers import ROOT
 
 from explore.config.matches import MATCH_KEYS
 from explore.config.players import PLAYER_KEYS
-from explore.config.recipes import RECIPE_KEYS
 from explore.config.runs import RUN_KEYS
-from explore.config.sweeps import SWEEP_KEYS
 from explore.config.tournaments import TOURNAMENT_KEYS
-from explore.config.training import LESSON_KEYS
+from explore.learning.recipe import RECIPE_KEYS
+from explore.learning.settings import LEARNING_KEYS
+from explore.tuning.plan import SWEEP_KEYS
 
 
 def manual_row(name, key):
@@ -29,7 +29,7 @@ def test_the_manual_has_every_key_with_its_default_and_range():
         TOURNAMENT_KEYS,
         SWEEP_KEYS,
         RECIPE_KEYS,
-        LESSON_KEYS,
+        LEARNING_KEYS,
     )
     rows = [manual_row(name, key) for keys in tables for name, key in keys.items()]
     assert [row for row in rows if row not in manual] == []

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from helpers import START, game_jobs, player, random_line, run_jobs, search, searcher
 
-from explore.arena.jobs import GameJob, ProbeJob
 from explore.search import noise
 from explore.search.settings import TemperatureSettings
 from explore.search.temperature import SearchResult, choose_move, move_distribution, temperature_at
+from explore.workers.jobs import GameJob, ProbeJob
 
 
 def result(visits, values=None, priors=None):

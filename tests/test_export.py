@@ -8,9 +8,9 @@ from helpers import SHOGI, explore, random_line, write
 
 from explore.config.dlshogi import dlshogi_settings
 from explore.config.single import plan_player
-from explore.config.sweeps import plan_sweep
 from explore.errors import InputError
-from explore.reporting import kifu
+from explore.records import kifu
+from explore.tuning.plan import plan_sweep
 
 WHITE_FIRST = "4k4/9/9/9/9/9/9/4R4/K8 w 2Pg 1"
 

@@ -13,19 +13,19 @@ from servers import free_port, mlflow_server, wait_until
 from typer.testing import CliRunner
 
 from explore import api
-from explore.arena import crew
-from explore.arena.journal import Journal
-from explore.arena.pool import Pool
 from explore.cli.main import app
 from explore.errors import InputError, RunError
 from explore.networks.files import NetworkFile
+from explore.records.journal import Journal
 from explore.reporting.store import import_mlflow, open_store
+from explore.workers import local
+from explore.workers.pool import Pool
 
 MATCH = ("greedy", "alphazero", *QUICK, "games=160", "max_plies=40")
 SMALL_SWEEP = ("temperature", *QUICK, "trials=10", "games=4", "confirm_games=4", "probes=16")
 SHORT_OF_MEMORY = """
 import torch
-from explore.arena import worker
+from explore.workers import worker
 from explore.networks.evaluator import Evaluator
 
 launch = Evaluator.launch
@@ -41,7 +41,7 @@ worker.main()
 def kill_workers():
     for child in psutil.Process().children():
         with contextlib.suppress(psutil.Error):
-            if "explore.arena.worker" in child.cmdline():
+            if "explore.workers.worker" in child.cmdline():
                 child.kill()
 
 
@@ -51,7 +51,7 @@ def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch):
     assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
     assert "died, with exit status" in listener.messages[0]
 
-    monkeypatch.setattr(crew, "WORKER", ("-c", SHORT_OF_MEMORY))
+    monkeypatch.setattr(local, "WORKER", ("-c", SHORT_OF_MEMORY))
     assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
     assert ["ran out of memory" in message for message in listener.messages] == [False, True]
 
@@ -67,8 +67,8 @@ def test_a_stopped_run_takes_up_its_games_where_they_were(monkeypatch):
 
     counted, close = [], Pool.close
     monkeypatch.setattr(Pool, "close", lambda pool: (counted.append(pool.evaluations), close(pool)))
-    eager = "from explore.arena import worker; worker.REPORT_SECONDS = 0.01; worker.main()"
-    monkeypatch.setattr(crew, "WORKER", ("-c", eager))
+    eager = "from explore.workers import worker; worker.REPORT_SECONDS = 0.01; worker.main()"
+    monkeypatch.setattr(local, "WORKER", ("-c", eager))
     data, evaluations = play()
     (listener := Listener()).after_games(6, interrupt)
     with pytest.raises(KeyboardInterrupt):
@@ -83,7 +83,7 @@ def test_a_stopped_run_takes_up_its_games_where_they_were(monkeypatch):
 
 
 def test_a_worker_that_always_dies_ends_the_run(monkeypatch):
-    monkeypatch.setattr(crew, "WORKER", ("-c", "raise SystemExit(7)"))
+    monkeypatch.setattr(local, "WORKER", ("-c", "raise SystemExit(7)"))
     with pytest.raises(RunError, match="exit status 7, 4 times in a row"):
         api.match(*MATCH)
 

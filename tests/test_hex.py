@@ -7,7 +7,7 @@ from helpers import QUICK, records, write
 
 from explore import api
 from explore.errors import InputError
-from explore.games.hex import Hex
+from explore.games.hex.rules import Hex
 from explore.games.protocol import BLACK, WHITE, Line
 
 HEX = ("game=hex", *QUICK)

@@ -9,7 +9,7 @@ def test_packages_import_only_those_below_them_in_the_manual():
     layers = re.findall(r"(?m)^\| `(\w+)/`", (ROOT / "docs/architecture.md").read_text("utf-8"))
     assert set(layers) == {path.parent.name for path in ROOT.glob("explore/*/__init__.py")}
     for depth, layer in enumerate(layers):
-        for path in (ROOT / "explore" / layer).glob("*.py"):
+        for path in (ROOT / "explore" / layer).rglob("*.py"):
             imported = re.findall(r"from explore(?:\.| import )(\w+)", path.read_text("utf-8"))
             assert set(imported).isdisjoint(layers[:depth]), path
 

@@ -7,11 +7,11 @@ from helpers import explore, mlflow_client, write
 
 from explore import api
 from explore.config.matches import plan_match
-from explore.config.recipes import plan_recipe
-from explore.config.sweeps import plan_sweep
 from explore.errors import InputError
+from explore.learning.recipe import plan_recipe
+from explore.linear.weights import SIZE, Weights
 from explore.networks.files import NetworkFile
-from explore.networks.linear import SIZE, Weights
+from explore.tuning.plan import plan_sweep
 
 TINY = ("iterations=2", "selfplay.games=12", "train.batch_games=4", "max_plies=120")
 RATED = ("rating.games=2", "rating.final_games=4")

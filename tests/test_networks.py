@@ -10,8 +10,8 @@ from explore.errors import InputError
 from explore.networks import cache
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
-from explore.networks.network import Network
-from explore.networks.onnx_reader import read_onnx
+from explore.networks.formats.onnx_reader import read_onnx
+from explore.networks.graph.runner import Network
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_gpu)]

@@ -25,9 +25,9 @@ from explore.errors import InputError
 from explore.jit import mix, uniform
 from explore.networks import trunks
 from explore.networks.files import NetworkFile
+from explore.networks.graph.trainable import Trainable
 from explore.networks.loading import read_graph
-from explore.networks.trainable import Trainable
-from explore.search.thinker import Adaptation, Question, Thinker
+from explore.search.request import Adaptation, CompiledPlayer, Question
 
 
 class PlainPgs:
@@ -117,7 +117,7 @@ def with_last_step(path, operator, *constants):
 
 
 def think(who, line, seed, adaptation, using):
-    question = Question(SHOGI.position(line), Thinker(who), 0, 320, seed, True, adaptation)
+    question = Question(SHOGI.position(line), CompiledPlayer(who), 0, 320, seed, True, adaptation)
     return answer(question, using)
 
 
@@ -209,7 +209,9 @@ def test_adaptation_reaches_no_other_game_no_opponent_and_no_cache(algorithm):
     for job, played in zip(jobs, together, strict=True):
         # White's first search is that of a player that has learned nothing from Black's.
         position = SHOGI.position(job.opening.then(played.moves[0]))
-        question = Question(position, Thinker(who), 1, 5, mix(job.seed, 2), game_seed=job.seed)
+        question = Question(
+            position, CompiledPlayer(who), 1, 5, mix(job.seed, 2), game_seed=job.seed
+        )
         alone = answer(question, searcher(width=1))
         assert played.values[1] == round(alone.value, 4)
 

@@ -7,9 +7,10 @@ import pytest
 from helpers import QUICK, SHOGI, mlflow_client, player, random_line, records, search
 
 from explore import api
-from explore.arena import hcpe, selfplay
+from explore.arena import selfplay
 from explore.errors import InputError
-from explore.games.hcp import sfen_of_hcp
+from explore.games.shogi.hcp import sfen_of_hcp
+from explore.records import hcpe
 
 SMALL = (*QUICK, "max_plies=30")
 

@@ -7,13 +7,13 @@ from helpers import QUICK, explore, mlflow_client, records, write
 
 from explore import api
 from explore.config.matches import plan_match
-from explore.config.parameters import Choice, Scale
 from explore.rating.elo import score_of
-from explore.tuning import insights
-from explore.tuning.beliefs import Trial
+from explore.tuning.effects import effects_of, front_of, gain_from_doubling
+from explore.tuning.gaussian_process import GaussianProcess
+from explore.tuning.model import Trial
+from explore.tuning.parameters import Choice, Scale
 from explore.tuning.space import Space
 from explore.tuning.study import Tuner
-from explore.tuning.surrogate import Surrogate
 
 SMALL = (*QUICK, "games=8", "confirm_games=16", "probes=32", "max_plies=80")
 TINY = (*SMALL, "all.network=reference", "games=4", "probes=16", "variety_plies=8")
@@ -121,16 +121,16 @@ def test_the_tuner_finds_a_peak_and_what_matters():
         "kind": Choice(("bad", "good", "worse")),
         "idle": Scale(1, 9, step=1, whole=True),
     }
-    best, beliefs = tune(parameters, elo, lambda _: 0.5, None)
+    best, model = tune(parameters, elo, lambda _: 0.5, None)
     assert elo(best) > 85
-    effects = insights.effects(beliefs, best)
+    effects = effects_of(model, best)
     assert (
         effects["rate"]["elo_span"] > effects["kind"]["elo_span"] > 2 * effects["idle"]["elo_span"]
     )
     assert effects["kind"]["as_good"] == ["good"]
     assert effects["rate"]["as_good"][0] < 0.01 < effects["rate"]["as_good"][1]
     _, early = tune(parameters, elo, lambda _: 0.5, None, waves=1)
-    assert insights.gain_from_doubling(early) > insights.gain_from_doubling(beliefs)
+    assert gain_from_doubling(early) > effects.gain_from_doubling(model)
 
 
 def test_the_tuner_buys_variety_where_it_is_cheap():
@@ -138,11 +138,9 @@ def test_the_tuner_buys_variety_where_it_is_cheap():
         return (params["cheap"] + params["dear"]) / 2
 
     parameters = {"cheap": Scale(0.0, 1.0), "dear": Scale(0.0, 1.0)}
-    best, beliefs = tune(
-        parameters, lambda p: 200 - 50 * p["cheap"] - 300 * p["dear"], variety, 0.7
-    )
+    best, model = tune(parameters, lambda p: 200 - 50 * p["cheap"] - 300 * p["dear"], variety, 0.7)
     assert (best["cheap"], best["dear"]) == pytest.approx((1, 0.4), abs=0.05)
-    front = insights.front(beliefs)
+    front = front_of(model)
     assert (
         np.diff([point["variety"] for point in front]).min()
         > 0
@@ -157,7 +155,7 @@ def test_the_surrogate_interpolates_and_its_two_views_agree():
     def truth(x):
         return 0.5 + 0.2 * np.sin(3 * x[:, 0]) * x[:, 1]
 
-    model = Surrogate(points, truth(points), np.full(40, 1e-6), np.zeros(2, bool), rng)
+    model = GaussianProcess(points, truth(points), np.full(40, 1e-6), np.zeros(2, bool), rng)
     (mean, deviation), (joint_mean, covariance) = model.marginal(elsewhere), model.joint(elsewhere)
     assert mean == pytest.approx(truth(elsewhere), abs=0.01)
     assert mean == pytest.approx(joint_mean) == model.mean(elsewhere)

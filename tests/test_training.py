@@ -14,17 +14,17 @@ from explore import api
 from explore.api.training import export_onnx
 from explore.arena.observer import Observer
 from explore.config.locations import descriptions
-from explore.config.recipes import RECIPES, plan_recipe
-from explore.config.training import TrainSettings
 from explore.errors import InputError, RunError
-from explore.games.hex import Hex
+from explore.games.hex.rules import Hex
+from explore.learning.recipe import RECIPES, plan_recipe
 from explore.learning.samples import Batch
+from explore.learning.settings import TrainSettings
 from explore.learning.trainer import Trainer
 from explore.networks.files import BUNDLED, NetworkFile
+from explore.networks.formats.native import write_native
+from explore.networks.graph.resnet import new_resnet
+from explore.networks.graph.trainable import Trainable
 from explore.networks.loading import load_network, read_graph
-from explore.networks.native import write_native
-from explore.networks.resnet import new_resnet
-from explore.networks.trainable import Trainable
 from explore.rating.elo import Rating
 from explore.rating.ladder import Ladder
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from explore.arena.arena import Arena, Pairing
-from explore.arena.journal import Journal
 from explore.arena.observer import Observer
 from explore.arena.openings import OpeningList
-from explore.arena.settings import SelfPlaySettings
 from explore.config.players import effective_settings
+from explore.records.journal import Journal
 from explore.reporting.store import import_mlflow
 from explore.reporting.tracker import Tracker
 from explore.search.player import Player
+from explore.workers.settings import SelfPlaySettings
 
 Result = dict[str, Any]
 RESULT_FORMAT = 1

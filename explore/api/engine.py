@@ -17,7 +17,7 @@ def serve_usi(
     import torch
 
     from explore.networks.device import resolve
-    from explore.search.equipment import make_searcher
+    from explore.search.factory import make_searcher
     from explore.usi.server import Server
 
     torch.set_num_threads(1)  # match runners count on one core an engine

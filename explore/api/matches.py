@@ -14,7 +14,8 @@ from explore.arena.observer import Observer
 from explore.config import schema
 from explore.config.matches import MatchPlan, plan_match
 from explore.config.players import differences
-from explore.reporting import files, sentences
+from explore.records import files
+from explore.reporting import sentences
 from explore.reporting.tracker import Tracker
 
 

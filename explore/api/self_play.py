@@ -15,7 +15,7 @@ from explore.arena.observer import Observer
 from explore.arena.selfplay import describe, games_of, pairs_for, play_games, write_data
 from explore.config.selfplay import SelfPlayPlan, plan_selfplay
 from explore.errors import InputError
-from explore.reporting import files
+from explore.records import files
 from explore.reporting.tracker import Tracker
 from explore.storage import digest_of
 

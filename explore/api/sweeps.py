@@ -14,11 +14,12 @@ from explore.arena.arena import Arena, Pairing
 from explore.arena.observer import Observer
 from explore.config import schema
 from explore.config.players import effective_settings, player_yaml
-from explore.config.sweeps import SweepPlan, plan_sweep
-from explore.config.training import SWEEPABLE_KEYS
+from explore.learning.settings import SWEEPABLE_KEYS
 from explore.learning.students import TrainingCheck
-from explore.reporting import files, sentences
+from explore.records import files
+from explore.reporting import sentences
 from explore.reporting.tracker import Tracker
+from explore.tuning.plan import SweepPlan, plan_sweep
 
 
 def sweep(
@@ -41,8 +42,8 @@ def sweep(
         from explore.tuning.sweep import Sweep  # scipy loads while the workers start
 
         common.prepare(arena, dry_run)
-        if plan.lesson and plan.lesson.start:
-            arena.pool.gather([TrainingCheck(arena.game, plan.lesson.start)])
+        if plan.learning and plan.learning.start:
+            arena.pool.gather([TrainingCheck(arena.game, plan.learning.start)])
         pairings = [Pairing("", sample, plan.baseline) for sample in samples]
         common.warn_of_copies(arena, pairings, max(settings.games, settings.confirm_games) // 2)
         if dry_run:
@@ -72,7 +73,7 @@ def sweep(
 def _subject(plan: SweepPlan) -> Result:
     settings = asdict(plan.sweep) | {"name": plan.name, "baseline": plan.baseline.fingerprint()}
     del settings["trials"], settings["description"]
-    settings["lesson"] = plan.lesson and plan.lesson.fingerprint()
+    settings["lesson"] = plan.learning and plan.learning.fingerprint()
     # A list, because the order of the parameters shapes the proposals.
     return settings | {
         "params": [[key, asdict(parameter)] for key, parameter in plan.parameters.items()]

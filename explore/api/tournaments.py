@@ -13,7 +13,8 @@ from explore.arena.arena import Arena, Pairing
 from explore.arena.observer import Observer
 from explore.config import schema
 from explore.config.tournaments import plan_tournament
-from explore.reporting import files, sentences
+from explore.records import files
+from explore.reporting import sentences
 from explore.reporting.tracker import Tracker
 
 

@@ -12,12 +12,13 @@ from explore.api import common
 from explore.api.common import Result
 from explore.arena.arena import Arena
 from explore.arena.observer import Observer
-from explore.config.recipes import RecipePlan, plan_recipe
 from explore.config.single import plan_player
 from explore.errors import InputError
 from explore.learning.iteration import Iterations, Learner
 from explore.learning.leaf_learner import LeafLearner
-from explore.reporting import files, sentences
+from explore.learning.recipe import RecipePlan, plan_recipe
+from explore.records import files
+from explore.reporting import sentences
 from explore.reporting.tracker import Tracker
 from explore.seeds import derive_seed
 from explore.storage import digest_of
@@ -35,13 +36,13 @@ def train(
 ) -> Result:
     """Run a shipped recipe, or one from a file. Settings are KEY=VALUE words, dicts or keywords."""
     plan = plan_recipe(os.fspath(recipe), list(common.words(*overrides, keys)))
-    observer, lesson = observer or Observer(), plan.lesson
-    most_games = max(lesson.settings().selfplay.games, plan.recipe.rating.final_games)
+    observer, learning = observer or Observer(), plan.learning
+    most_games = max(learning.settings().selfplay.games, plan.recipe.rating.final_games)
     arena = Arena(plan.run, plan.players(), plan.openings, most_games // 2, observer)
     with contextlib.closing(arena):
         make_learner = _prepare(plan, arena, dry_run)
-        selfplay = lesson.settings().selfplay
-        common.warn_of_self_play_copies(observer, plan.expert, selfplay, lesson.openings)
+        selfplay = learning.settings().selfplay
+        common.warn_of_self_play_copies(observer, plan.expert, selfplay, learning.openings)
         if dry_run:
             return plan.settings()
 
@@ -70,8 +71,8 @@ def train(
 
 
 def export_onnx(name: str, out: Path, overrides: Sequence[str]) -> Path:
+    from explore.networks.formats.onnx_writer import write_onnx
     from explore.networks.loading import load_network, read_graph
-    from explore.networks.onnx_writer import write_onnx
 
     player, run, _ = plan_player("greedy", [f"network={name}", *overrides], ("game", "board_size"))
     network, game = player.network, run.rules
@@ -87,8 +88,8 @@ def export_onnx(name: str, out: Path, overrides: Sequence[str]) -> Path:
 
 def _prepare(plan: RecipePlan, arena: Arena, dry_run: bool) -> Callable[[], Learner]:
     """Checks the learner's input. It can be made once the journal is open."""
-    lesson = plan.lesson
-    if lesson.start_weights:
+    learning = plan.learning
+    if learning.start_weights:
         common.prepare(arena, dry_run)
         return functools.partial(LeafLearner, plan, arena)
     from explore.learning.network_learner import NetworkLearner  # torch loads as the workers start
@@ -97,7 +98,7 @@ def _prepare(plan: RecipePlan, arena: Arena, dry_run: bool) -> Callable[[], Lear
 
     common.prepare(arena, dry_run)
     seed = derive_seed(plan.run.seed, "start")
-    start = starting_graph(arena.game, lesson.start, lesson.settings().model, seed)
+    start = starting_graph(arena.game, learning.start, learning.settings().model, seed)
     arena.observer.stage("Reading the data")
     data = checked_files(plan.data, arena.game, arena.observer.say)
     return functools.partial(NetworkLearner, plan, arena, start, data)
@@ -106,13 +107,13 @@ def _prepare(plan: RecipePlan, arena: Arena, dry_run: bool) -> Callable[[], Lear
 def _subject(plan: RecipePlan) -> Result:
     subject = asdict(plan.recipe) | {
         "name": plan.name,
-        "lesson": plan.lesson.fingerprint(),
+        "lesson": plan.learning.fingerprint(),
         "data": [digest_of(path) for path in plan.data],
         "expert": plan.expert.fingerprint(),
         "opponent": plan.opponent and plan.opponent.fingerprint(),
     }
     del subject["description"]
-    if plan.lesson.settings().train.schedule == "constant":
+    if plan.learning.settings().train.schedule == "constant":
         del subject["iterations"]  # no earlier iteration depends on it, so the run can grow
     return subject
 
@@ -126,7 +127,7 @@ def _curves(row: Result) -> Result:
 def _result(plan: RecipePlan, found: Result, exported: Mapping[str, Path]) -> Result:
     return {
         "recipe": plan.name,
-        "learner": plan.lesson.settings().learner,
+        "learner": plan.learning.settings().learner,
         "opponent": plan.opponent.name if plan.opponent else "its start",
         **{key: found["final"][key] for key in (*ELO, "verdict")},
         **found,

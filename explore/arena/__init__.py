@@ -1,1 +1,1 @@
-"""Players, openings, worker processes and the journal."""
+"""Openings, matches, tournaments, self-play and variety."""

@@ -7,20 +7,19 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
-from explore.arena.journal import Journal
 from explore.arena.observer import Observer
 from explore.arena.openings import ListedOpenings, OpeningList, Openings, SampledOpenings
-from explore.arena.pool import Pool
-from explore.arena.records import make_record
-from explore.arena.settings import RunSettings, SelfPlaySettings
 from explore.arena.unfinished import Unfinished
 from explore.games.protocol import BLACK, Outcome
 from explore.networks.files import NetworkFile
 from explore.rating.tally import PairResult, Tally
+from explore.records.journal import Journal
 from explore.search.player import Player
 from explore.search.settings import LeafRule
 from explore.seeds import derive_seed
+from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, make_record
+from explore.workers.pool import Pool
+from explore.workers.settings import RunSettings, SelfPlaySettings
 
 # Raise this when the same settings would give other games, so that old journals are not resumed.
 BEHAVIOUR_VERSION = 1

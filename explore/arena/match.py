@@ -6,10 +6,10 @@ from dataclasses import asdict
 from typing import Any
 
 from explore.arena.arena import Arena, Pairing
-from explore.arena.records import Record, half_points
-from explore.arena.settings import SprtSettings
 from explore.rating import sprt
 from explore.rating.tally import Tally
+from explore.records.games import Record, half_points
+from explore.workers.settings import SprtSettings
 
 OUTCOMES = ("losses", "draws", "wins")
 FIRST_SPRT_PAIRS = 32

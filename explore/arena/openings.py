@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from explore.arena.jobs import GameJob, PlayedGame
-from explore.arena.pool import Pool
 from explore.errors import InputError
-from explore.games.hcp import HCP_BYTES, sfen_of_hcp
 from explore.games.protocol import Game, Line
+from explore.games.shogi.hcp import HCP_BYTES, sfen_of_hcp
 from explore.networks.files import NetworkFile
 from explore.search.player import Player
 from explore.search.settings import SearchSettings, TemperatureSettings
 from explore.seeds import derive_seed
+from explore.workers.jobs import GameJob, PlayedGame
+from explore.workers.pool import Pool
 
 MAX_LIST_BYTES = 64 << 20
 ROUND_SIZE = 128

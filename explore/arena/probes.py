@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from explore.arena.arena import Arena
-from explore.arena.jobs import GameJob, PlayedGame, ProbeJob
 from explore.errors import RunError
 from explore.games.protocol import Line
 from explore.rating.variety import Variety, average
@@ -14,6 +13,7 @@ from explore.search.player import Player
 from explore.search.settings import TemperatureSettings
 from explore.search.temperature import phase_at
 from explore.seeds import derive_seed
+from explore.workers.jobs import GameJob, PlayedGame, ProbeJob
 
 PROBES_PER_GAME = 8
 # Once a game is decided, every move has much the same value and variety costs nothing.

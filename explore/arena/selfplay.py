@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from explore.arena import hcpe
 from explore.arena.arena import Arena, Pairing
-from explore.arena.records import Record
 from explore.games.protocol import Game, Line
+from explore.records import hcpe
+from explore.records.games import Record
 from explore.storage import replacing
 
 EXACT_POSITIONS = 1 << 21  # past this many distinct positions, their number is an estimate

@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from explore.arena.jobs import GameJob, ProbeJob, Turn
-from explore.arena.journal import Journal
-from explore.arena.pool import Pool
+from explore.records.journal import Journal
 from explore.search.player import Player
 from explore.seeds import derive_seed
+from explore.workers.jobs import GameJob, ProbeJob, Turn
+from explore.workers.pool import Pool
 
 UNFINISHED_FORMAT = 1
 

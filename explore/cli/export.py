@@ -22,7 +22,7 @@ def _games_command(form: str) -> Callable[..., None]:
         ] = None,
     ) -> None:
         with exit_codes():
-            from explore.reporting import kifu
+            from explore.records import kifu
 
             source = records / "games.jsonl" if records.is_dir() else records
             folder = out or source.parent / form

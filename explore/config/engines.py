@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from explore.config.entries import Entry
-from explore.search.settings import EngineSettings
+from explore.search.engine_settings import EngineSettings
 from explore.storage import digest_of
 
 Options = tuple[tuple[str, Any], ...]

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList
-from explore.arena.settings import MatchSettings, RunSettings
 from explore.config import schema
 from explore.config.entries import COMMAND_LINE, Entry, read_words
 from explore.config.players import (
@@ -17,6 +16,7 @@ from explore.config.players import (
 )
 from explore.config.runs import Keys
 from explore.search.player import Player
+from explore.workers.settings import MatchSettings, RunSettings
 
 MATCH_KEYS = schema.keys_of(MatchSettings)
 SPRT_GAME_LIMIT = 20_000

@@ -14,10 +14,11 @@ from explore.config.locations import SUFFIXES, named_files
 from explore.config.relevance import ignored
 from explore.errors import InputError, suggestion
 from explore.fields import Rule
+from explore.linear.weights import WEIGHTS_NAMES, Weights
 from explore.networks.files import BUNDLED_NAMES, NetworkFile
-from explore.networks.linear import WEIGHTS_NAMES, Weights
+from explore.search.engine_settings import EngineSettings
 from explore.search.player import Player
-from explore.search.settings import UNFROZEN_RATE, EngineSettings
+from explore.search.settings import UNFROZEN_RATE
 
 SETTING_KEYS = schema.keys_of(Player)  # those that a sweep can vary, with an engine's options
 _MAIN_SETTINGS = (

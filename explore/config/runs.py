@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList, read_opening_list
-from explore.arena.settings import RunSettings
 from explore.config import schema
 from explore.config.entries import COMMAND_LINE, Entry
 from explore.config.players import PLAYER_KEYS, PlayerSource, find_network, keys_for, require_effect
 from explore.games.protocol import Game, Line
 from explore.search.player import Player
+from explore.workers.settings import RunSettings
 
 RUN_KEYS = schema.keys_of(RunSettings)
 

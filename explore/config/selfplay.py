@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList
-from explore.arena.settings import RunSettings, SelfPlaySettings
 from explore.config import schema
 from explore.config.entries import COMMAND_LINE, Entry, read_words
 from explore.config.players import PLAYER_KEYS, PlayerSource, effective_settings
 from explore.config.runs import RUN_KEYS, Keys
 from explore.errors import InputError
 from explore.search.player import Player
+from explore.workers.settings import RunSettings, SelfPlaySettings
 
 SELF_PLAY_KEYS = schema.keys_of(SelfPlaySettings)
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from explore.arena.settings import RunSettings
 from explore.config.entries import COMMAND_LINE, Entry, read_words
 from explore.config.players import PlayerSource
 from explore.config.runs import Keys
 from explore.search.player import Player
+from explore.workers.settings import RunSettings
 
 
 def plan_player(

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList
-from explore.arena.settings import MAX_GAMES, RunSettings
 from explore.config import schema
 from explore.config.entries import COMMAND_LINE, Entry, read_words
 from explore.config.players import (
@@ -20,6 +19,7 @@ from explore.config.runs import Keys
 from explore.errors import InputError
 from explore.fields import setting
 from explore.search.player import Player
+from explore.workers.settings import MAX_GAMES, RunSettings
 
 MAX_PLAYERS = 100
 # Each player's prefix, by its place: a to z, then aa, ab and so on.

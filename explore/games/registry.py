@@ -1,8 +1,8 @@
 """The games, by the name that the `game` key takes."""
 
-from explore.games.hex import DEFAULT_SIZE, Hex
+from explore.games.hex.rules import DEFAULT_SIZE, Hex
 from explore.games.protocol import Game
-from explore.games.shogi import Shogi
+from explore.games.shogi.rules import Shogi
 
 GAME_NAMES = ("shogi", "hex")
 

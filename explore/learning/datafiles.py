@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explore.arena import hcpe
 from explore.errors import InputError
 from explore.games.protocol import MAX_MOVES, PACKED_BYTES, Game
 from explore.jit import kernel
+from explore.records import hcpe
 
 BLOCK_BYTES = hcpe.POSITION.size << 18  # read at a time, and the most that a game may take
 CHUNK_POSITIONS = 512

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 from explore.arena.arena import Arena, Pairing
 from explore.arena.match import play_match, summary
-from explore.arena.settings import SprtSettings
-from explore.config.recipes import RecipePlan
+from explore.learning.recipe import RecipePlan
 from explore.rating.elo import Rating
 from explore.rating.ladder import Ladder
 from explore.search.player import Player
+from explore.workers.settings import SprtSettings
 
 Result = dict[str, Any]
 

@@ -10,8 +10,8 @@ from safetensors.numpy import load_file, save
 from explore.arena.arena import Arena, Pairing
 from explore.arena.openings import Openings
 from explore.arena.selfplay import pairs_for
-from explore.config.training import LessonSettings, TrainSettings
-from explore.networks.linear import LARGEST, SIZE, Weights, parts_of
+from explore.learning.settings import LearningSettings, TrainSettings
+from explore.linear.weights import LARGEST, SIZE, Weights, parts_of
 from explore.search.player import Player
 from explore.search.settings import LeafRule
 from explore.storage import write_whole
@@ -52,7 +52,7 @@ class Descent:
         arena: Arena,
         label: str,
         teacher: Player,
-        settings: LessonSettings,
+        settings: LearningSettings,
         openings: Openings,
         start: Progress,
         stretches: int = 1,

@@ -9,15 +9,15 @@ from typing import Any
 from explore.arena.arena import Arena
 from explore.arena.openings import Openings
 from explore.config.players import player_yaml
-from explore.config.recipes import RecipePlan
-from explore.config.training import LessonPlan
 from explore.games.protocol import Line
-from explore.games.shogi import ShogiPosition
+from explore.games.shogi.rules import ShogiPosition
 from explore.learning.leaf_descent import Descent, Progress, descend
+from explore.learning.recipe import RecipePlan
+from explore.learning.settings import LearningPlan
 from explore.learning.students import Course
-from explore.networks.linear import Weights
-from explore.reporting.files import write_text
-from explore.search.features import piece_values, snapshot
+from explore.linear.features import piece_values, snapshot
+from explore.linear.weights import Weights
+from explore.records.files import write_text
 from explore.search.player import Player
 from explore.seeds import derive_seed
 
@@ -25,24 +25,24 @@ VALUED_GAMES, VALUED_EVERY = 64, 5  # the positions that piece values are averag
 Result = dict[str, Any]
 
 
-def _openings(arena: Arena, lesson: LessonPlan, label: str) -> Openings:
+def _openings(arena: Arena, learning: LearningPlan, label: str) -> Openings:
     seed = derive_seed(arena.settings.seed, label)
-    return arena.make_openings(lesson.openings, lesson.student.network, seed)
+    return arena.make_openings(learning.openings, learning.student.network, seed)
 
 
 class LeafLearner:
     def __init__(self, plan: RecipePlan, arena: Arena) -> None:
-        assert plan.lesson.start_weights
+        assert plan.learning.start_weights
         self._plan, self._arena, self._folder = plan, arena, arena.journal.folder
-        self._progress = Progress(plan.lesson.start_weights.vector)
+        self._progress = Progress(plan.learning.start_weights.vector)
         (self._folder / "weights").mkdir(exist_ok=True)
-        plan.lesson.start_weights.write(self._path(0))
+        plan.learning.start_weights.write(self._path(0))
 
     def iterate(self, number: int, title: str) -> Result:
         plan, arena, label = self._plan, self._arena, f"selfplay-{number}"
         descent = Descent(
-            *(arena, label, plan.expert, plan.lesson.settings()),
-            *(_openings(arena, plan.lesson, label), self._progress, plan.recipe.iterations),
+            *(arena, label, plan.expert, plan.learning.settings()),
+            *(_openings(arena, plan.learning, label), self._progress, plan.recipe.iterations),
         )
         descend(arena, [descent], f"{title}: self-play")
         self._progress = descent.progress
@@ -59,12 +59,12 @@ class LeafLearner:
         return arena.journal.remember(f"trained/{number}", describe)
 
     def player(self, number: int) -> Player:
-        return replace(self._plan.lesson.student, weights=Weights.find(str(self._path(number))))
+        return replace(self._plan.learning.student, weights=Weights.find(str(self._path(number))))
 
     def export(self, number: int) -> dict[str, Path]:
         name = "weights.safetensors"  # relative, so that the two files can move together
         weights = replace(Weights.find(str(self._path(number))), name=name)
-        player = replace(self._plan.lesson.student, name=self._plan.name, weights=weights)
+        player = replace(self._plan.learning.student, name=self._plan.name, weights=weights)
         return {
             "weights": weights.write(self._folder / name),
             "player": write_text(self._folder / "player.yaml", [player_yaml(player)]),
@@ -85,17 +85,17 @@ class LeafLearner:
 class LeafSchool:
     """Every student learns from `selfplay.games` games of its own."""
 
-    def __init__(self, arena: Arena, lesson: LessonPlan, baseline: Player) -> None:
-        self._arena, self._lesson = arena, lesson
-        self.baseline_course = Course("baseline", baseline, lesson.settings())
+    def __init__(self, arena: Arena, learning: LearningPlan, baseline: Player) -> None:
+        self._arena, self._learning = arena, learning
+        self.baseline_course = Course("baseline", baseline, learning.settings())
 
     def students(self, courses: Sequence[Course], title: str) -> list[Player]:
-        arena, lesson = self._arena, self._lesson
-        assert lesson.start_weights
-        start = Progress(lesson.start_weights.vector)
+        arena, learning = self._arena, self._learning
+        assert learning.start_weights
+        start = Progress(learning.start_weights.vector)
         labels = [f"selfplay/{course.label}" for course in courses]
         descents = [
-            Descent(arena, label, x.teacher, x.settings, _openings(arena, lesson, label), start)
+            Descent(arena, label, x.teacher, x.settings, _openings(arena, learning, label), start)
             for label, x in zip(labels, courses, strict=True)
         ]
         descend(arena, descents, f"{title}: self-play")
@@ -106,5 +106,5 @@ class LeafSchool:
             weights = Weights.of(str(path), descent.progress.theta)
             weights.write(path)
             name = f"student of {course.teacher.name}"
-            students.append(replace(lesson.student, name=name, weights=weights))
+            students.append(replace(learning.student, name=name, weights=weights))
         return students

@@ -14,17 +14,17 @@ import torch
 
 from explore.arena import selfplay
 from explore.arena.arena import Arena, Pairing
-from explore.config.recipes import RecipePlan
 from explore.errors import InputError, RunError
 from explore.learning.datafiles import DataFile
 from explore.learning.dataset import Dataset
+from explore.learning.recipe import RecipePlan
 from explore.learning.trainer import Trainer
 from explore.networks.device import resolve
 from explore.networks.files import NetworkFile
-from explore.networks.graph import Graph
+from explore.networks.formats.native import write_native
+from explore.networks.formats.onnx_writer import write_onnx
+from explore.networks.graph.steps import Graph
 from explore.networks.loading import read_graph
-from explore.networks.native import write_native
-from explore.networks.onnx_writer import write_onnx
 from explore.search.player import Player
 from explore.seeds import derive_seed
 from explore.storage import write_whole
@@ -39,7 +39,7 @@ class NetworkLearner:
         self, plan: RecipePlan, arena: Arena, start: Graph, data: Sequence[DataFile]
     ) -> None:
         self._plan, self._arena, self._journal, self._data = plan, arena, arena.journal, data
-        self._settings = plan.lesson.settings()
+        self._settings = plan.learning.settings()
         self._played: dict[int, DataFile] = {}
         for name in ("networks", "selfplay"):
             (self._journal.folder / name).mkdir(exist_ok=True)
@@ -51,7 +51,7 @@ class NetworkLearner:
         return played | trained
 
     def player(self, number: int) -> Player:
-        return replace(self._plan.lesson.student, network=self._network(number))
+        return replace(self._plan.learning.student, network=self._network(number))
 
     def export(self, number: int) -> dict[str, Path]:
         last, shape = self._network(number), self._arena.game.shape
@@ -67,7 +67,7 @@ class NetworkLearner:
         label, network = f"selfplay-{number}", self._network(number - 1)
         expert = replace(plan.expert, network=network) if plan.expert.has_network else plan.expert
         openings = arena.make_openings(
-            plan.lesson.openings, network, derive_seed(plan.run.seed, label)
+            plan.learning.openings, network, derive_seed(plan.run.seed, label)
         )
         pairing = Pairing(label, expert, expert, self_play=settings, openings=openings)
         selfplay.play_games(

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explore.config.training import TrainSettings
 from explore.errors import InputError
 from explore.games.protocol import CODE_MASK, PACKED_BYTES, Game, Line
 from explore.jit import kernel
@@ -25,6 +24,7 @@ from explore.learning.datafiles import (
     Records,
     word,
 )
+from explore.learning.settings import TrainSettings
 from explore.search.returns import lambda_return
 
 Chunk = tuple[DataFile, int]

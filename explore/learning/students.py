@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 from explore.arena import selfplay
 from explore.arena.arena import Arena, Pairing
-from explore.arena.jobs import Task
-from explore.config.training import LessonPlan, LessonSettings, ModelSettings
 from explore.games.protocol import Game
+from explore.learning.settings import LearningPlan, LearningSettings, ModelSettings
 from explore.networks.files import NetworkFile
 from explore.search.player import Player
 from explore.seeds import derive_seed
 from explore.storage import write_whole
+from explore.workers.jobs import Task
 
 
 class Course(NamedTuple):
     label: str  # unique within a run
     teacher: Player
-    settings: LessonSettings
+    settings: LearningSettings
     start: str = "trials"  # courses that share this start from the same random weights
 
 
@@ -46,7 +46,7 @@ class Training(Task):
     game: Game
     start: NetworkFile | None
     start_seed: int
-    settings: LessonSettings
+    settings: LearningSettings
     hcpe3: bytes
     seed: int
     affinity: int
@@ -61,7 +61,7 @@ class Training(Task):
         from explore.learning.dataset import Dataset
         from explore.learning.trainer import Diverged, Trainer
         from explore.learning.weights import starting_graph
-        from explore.networks.native import write_native
+        from explore.networks.formats.native import write_native
 
         game, settings = self.game, self.settings
         graph = starting_graph(game, self.start, settings.model, self.start_seed)
@@ -80,16 +80,16 @@ class Training(Task):
 class School:
     """The budget is the simulations that the baseline spends on `selfplay.games` games."""
 
-    def __init__(self, arena: Arena, lesson: LessonPlan, baseline: Player) -> None:
-        self._arena, self._lesson, self._baseline = arena, lesson, baseline
-        self.baseline_course = Course("baseline", baseline, lesson.settings())
-        self._pairs = selfplay.pairs_for(lesson.settings().selfplay.games)
+    def __init__(self, arena: Arena, learning: LearningPlan, baseline: Player) -> None:
+        self._arena, self._learning, self._baseline = arena, learning, baseline
+        self.baseline_course = Course("baseline", baseline, learning.settings())
+        self._pairs = selfplay.pairs_for(learning.settings().selfplay.games)
         self._folder = arena.journal.folder / "students"
         self._folder.mkdir(exist_ok=True)
 
     def students(self, courses: Sequence[Course], title: str) -> list[Player]:
         """Those that an earlier start of this run trained are not trained again."""
-        arena, lesson, seed = self._arena, self._lesson, self._arena.settings.seed
+        arena, learning, seed = self._arena, self._learning, self._arena.settings.seed
         paths = {course: self._folder / f"{course.label}.safetensors" for course in courses}
         noted = [x for x in courses if f"student/{x.label}" in arena.journal.notes]
         missing = [x for x in courses if x not in noted or not paths[x].exists()]
@@ -97,7 +97,7 @@ class School:
         tasks = [
             Training(
                 arena.game,
-                lesson.start,
+                learning.start,
                 derive_seed(seed, "start", course.start),
                 course.settings,
                 b"".join(selfplay.hcpe3_games(arena.journal.games(pairing.label, pairs))),
@@ -115,7 +115,7 @@ class School:
             arena.observer.advance(1)
         return [
             replace(
-                lesson.student,
+                learning.student,
                 name=f"student of {course.teacher.name}",
                 network=NetworkFile.find(str(paths[course])),
             )
@@ -125,7 +125,7 @@ class School:
     def _pairing(self, course: Course) -> Pairing:
         arena, label, teacher = self._arena, f"selfplay/{course.label}", course.teacher
         seed = derive_seed(arena.settings.seed, label)
-        openings = arena.make_openings(self._lesson.openings, self._baseline.network, seed)
+        openings = arena.make_openings(self._learning.openings, self._baseline.network, seed)
         return Pairing(label, teacher, teacher, 0, course.settings.selfplay, openings)
 
     def _spend_budget(self, pairings: Sequence[Pairing], title: str) -> list[int]:

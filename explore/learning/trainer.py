@@ -10,14 +10,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from explore.arena.observer import Observer
-from explore.config.training import TrainSettings
 from explore.errors import RunError
 from explore.games.protocol import Game
 from explore.learning.dataset import Dataset
 from explore.learning.samples import Batch, Chunk, Samples
+from explore.learning.settings import TrainSettings
 from explore.networks.device import DTYPES, is_out_of_memory
-from explore.networks.graph import Graph
-from explore.networks.trainable import Trainable
+from explore.networks.graph.steps import Graph
+from explore.networks.graph.trainable import Trainable
 from explore.seeds import derive_seed
 
 WARM_UP_STEPS = 50

@@ -1,12 +1,12 @@
 """The weights that training starts from."""
 
-from explore.config.training import ModelSettings
 from explore.errors import InputError
 from explore.games.protocol import Game
+from explore.learning.settings import ModelSettings
 from explore.networks.files import NetworkFile
-from explore.networks.graph import Graph
+from explore.networks.graph.resnet import new_resnet
+from explore.networks.graph.steps import Graph
 from explore.networks.loading import read_graph
-from explore.networks.resnet import new_resnet
 
 
 def starting_graph(game: Game, start: NetworkFile | None, model: ModelSettings, seed: int) -> Graph:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explore.networks.network import Network
+from explore.networks.graph.runner import Network
 
 
 class Evaluator:

@@ -8,13 +8,13 @@ import torch
 
 from explore.errors import InputError
 from explore.games.protocol import Game
-from explore.networks.checkpoints import read_checkpoint
 from explore.networks.device import DTYPES, is_out_of_memory
 from explore.networks.files import NetworkFile
-from explore.networks.graph import Graph
-from explore.networks.native import read_native
-from explore.networks.network import Network
-from explore.networks.onnx_reader import read_onnx
+from explore.networks.formats.checkpoints import read_checkpoint
+from explore.networks.formats.native import read_native
+from explore.networks.formats.onnx_reader import read_onnx
+from explore.networks.graph.runner import Network
+from explore.networks.graph.steps import Graph
 
 
 def read_graph(file: NetworkFile) -> Graph:

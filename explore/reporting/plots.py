@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from explore.networks.linear import KINDS
+from explore.linear.weights import KINDS
 from explore.reporting.sentences import value_text
 from explore.search.settings import TemperatureSettings
 from explore.search.temperature import temperature_at

@@ -5,8 +5,8 @@ from pathlib import PurePath
 from typing import Any
 
 from explore.games.protocol import FORFEITS, Game
-from explore.networks.linear import KINDS
-from explore.search.settings import ENGINE_LIMITS
+from explore.linear.weights import KINDS
+from explore.search.engine_settings import ENGINE_LIMITS
 
 Result = Mapping[str, Any]
 

@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from explore.arena.journal import Journal, is_in_use
 from explore.errors import InputError
+from explore.records.journal import Journal, is_in_use
 from explore.reporting.store import EXPERIMENT, open_store, shared_uri, without_credentials
 from explore.seeds import derive_seed
 from explore.version import code_version

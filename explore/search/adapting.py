@@ -6,11 +6,11 @@ import numpy as np
 
 from explore.games.protocol import Game
 from explore.networks.files import NetworkFile
-from explore.networks.trainable import Trainable
+from explore.networks.graph.trainable import Trainable
 from explore.networks.trunks import make_trunks, storage_for
 from explore.search.batch import Batch
 from explore.search.pgs import Workspace
-from explore.search.thinker import Adaptation, Question
+from explore.search.request import Adaptation, Question
 from explore.search.tree import IDLE, Forest
 from explore.search.unfrozen import UnfrozenSearch
 
@@ -39,10 +39,10 @@ class Adapting:
         self.space = self.space._replace(chances=chances, path=path)
 
     def begin(self, slot: int, question: Question, batch: Batch, forest: Forest) -> None:
-        thinker, shape = question.thinker, self._game.shape
-        adaptation, nodes = question.adaptation or Adaptation(), thinker.simulations + 1
-        if thinker.adapts_all:
-            adaptation.model = adaptation.model or self._make_model(thinker.player.network).eval()
+        compiled, shape = question.compiled, self._game.shape
+        adaptation, nodes = question.adaptation or Adaptation(), compiled.simulations + 1
+        if compiled.adapts_all:
+            adaptation.model = adaptation.model or self._make_model(compiled.player.network).eval()
             self._unfrozen[slot] = UnfrozenSearch(
                 self._game, adaptation.model, question.position, nodes
             )

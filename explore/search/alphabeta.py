@@ -9,11 +9,11 @@ import numpy as np
 
 from explore.games.protocol import BLACK, WHITE
 from explore.jit import mix
-from explore.networks.linear import Weights
-from explore.search.evaluation import Effects, Evaluation
-from explore.search.features import PAWNS_PER_LOGIT
+from explore.linear.evaluation import Effects, Evaluation
+from explore.linear.features import PAWNS_PER_LOGIT
+from explore.linear.weights import Weights
+from explore.search.request import Question
 from explore.search.temperature import SearchResult
-from explore.search.thinker import Question
 
 # A nearer mate is better by so much that no temperature mixes the two up.
 MATE, MATE_STEP = 1e8, 1e5
@@ -117,7 +117,7 @@ class RootSearch:
     """A question for an alpha-beta player, answered a piece at a time."""
 
     def __init__(self, question: Question) -> None:
-        player, board = question.thinker.player, question.position.board  # type: ignore[attr-defined]
+        player, board = question.compiled.player, question.position.board  # type: ignore[attr-defined]
         assert player.weights
         self._search = AlphaBeta(board, player.weights, player.search.quiescence)
         self._moves, self._seed = list(board.legal_moves), question.seed

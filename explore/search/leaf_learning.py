@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from explore.linear.features import PAWNS_PER_LOGIT, features, snapshot
 from explore.search.alphabeta import DECIDED, Variation
-from explore.search.features import PAWNS_PER_LOGIT, features, snapshot
 from explore.search.returns import lambda_return
 from explore.search.settings import LeafRule, TemperatureSettings
 from explore.search.temperature import SearchResult, move_distribution, temperature_at

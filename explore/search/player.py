@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from explore.linear.weights import Weights
 from explore.networks.files import NetworkFile
-from explore.networks.linear import Weights
+from explore.search.engine_settings import EngineSettings
 from explore.search.settings import (
     SAMPLED_SEARCHES,
-    EngineSettings,
     NoiseSettings,
     SearchSettings,
     TemperatureSettings,

@@ -10,15 +10,15 @@ from explore.jit import for_types_of
 from explore.networks.cache import Cache, link_and_find, relink
 from explore.networks.evaluator import Evaluator
 from explore.networks.files import NetworkFile
-from explore.networks.trainable import Trainable
+from explore.networks.graph.trainable import Trainable
 from explore.networks.trunks import find_trunk
 from explore.search import simulation, tree
 from explore.search.adapting import Adapting
 from explore.search.alphabeta import RootSearch
 from explore.search.batch import Batch
+from explore.search.request import CompiledPlayer, Question
 from explore.search.settings import SAMPLED_SEARCHES
 from explore.search.temperature import SearchResult, temperature_at
-from explore.search.thinker import Question, Thinker
 
 
 class Searcher:
@@ -45,7 +45,7 @@ class Searcher:
         self.slots = lanes * lane_width
         self.evaluations = 0
         self._adapting = Adapting(game, self.slots, make_model, precision)
-        self._work: dict[int, tuple[Position, Thinker, Batch]] = {}
+        self._work: dict[int, tuple[Position, CompiledPlayer, Batch]] = {}
         self._without_network: dict[int, RootSearch] = {}
         self._requests = np.zeros(64 * lane_width, np.int64)
         self._forest = tree.Forest(
@@ -58,14 +58,14 @@ class Searcher:
 
     def ask(self, slot: int, question: Question) -> None:
         """Start a search. Its position must stay as it is until the result comes."""
-        position, thinker, ply, plies_left, seed, exhaustive, _, game_seed = question
-        if thinker.player.weights:
+        position, compiled, ply, plies_left, seed, exhaustive, _, game_seed = question
+        if compiled.player.weights:
             self._without_network[slot] = RootSearch(question)
             return
-        player, length = thinker.player, len(position.trail)
-        self._reserve(thinker.simulations + 1, length)
-        batch = self._batch(slot, player.network, thinker.adapts_head)
-        self._work[slot] = position, thinker, batch
+        player, length = compiled.player, len(position.trail)
+        self._reserve(compiled.simulations + 1, length)
+        batch = self._batch(slot, player.network, compiled.adapts_head)
+        self._work[slot] = position, compiled, batch
         # PGS learns even from a forced move's search, and MCS is PGS at a rate of 0.
         exhaustive |= player.search.algorithm in SAMPLED_SEARCHES
         forest = self._forest
@@ -76,16 +76,16 @@ class Searcher:
         simulation.begin(
             forest.searches,
             slot,
-            thinker.record,
+            compiled.record,
             seed,
             seed if game_seed is None else game_seed,
             length,
             plies_left,
-            thinker.root_temperature(ply),
+            compiled.root_temperature(ply),
             not exhaustive,
             only_top_counts and not exhaustive,
         )
-        if thinker.adapts_head or thinker.adapts_all:
+        if compiled.adapts_head or compiled.adapts_all:
             self._adapting.begin(slot, question, batch, forest)
         forest.status[slot] = tree.RUNNING
 
@@ -145,7 +145,7 @@ class Searcher:
             slot, link, length = requests[start : start + 3]
             start += 3 + length
             path = requests[start - length : start]
-            position, thinker, batch = work[slot]
+            position, compiled, batch = work[slot]
             for move in path:
                 position.push(move)
             key = position.key()
@@ -153,24 +153,24 @@ class Searcher:
                 batch.waiting_slots.append(slot)
                 if link:
                     awaited.fromlist([link, key])
-            salted = key ^ thinker.salt
-            known = self._link_and_find(cache, link, key, thinker.salt)
-            if known and not link and thinker.adapts_head:  # a simulation is passing through
+            salted = key ^ compiled.salt
+            known = self._link_and_find(cache, link, key, compiled.salt)
+            if known and not link and compiled.adapts_head:  # a simulation is passing through
                 known = find_trunk(self._adapting.space.trunks, salted) >= 0
             if not known and salted not in batch.keys:
-                batch.add(position, salted, thinker.mate_depth)
+                batch.add(position, salted, compiled.mate_depth)
             for _ in path:
                 position.pop()
 
     def _result(self, slot: int) -> SearchResult:
         forest = self._forest
         forest.status[slot] = tree.IDLE
-        position, thinker, _ = self._work.pop(slot)
+        position, compiled, _ = self._work.pop(slot)
         self._adapting.end(slot, forest)
         table, top, value = simulation.read_root(forest.searches, forest.nodes, forest.edges, slot)
         if not table.size:  # the mate search has won the game
             table = np.array(
-                [[position.mating_move(thinker.mate_depth)], [1], [0], [1], [0], [1]], float
+                [[position.mating_move(compiled.mate_depth)], [1], [0], [1], [0], [1]], float
             )
         return SearchResult(table[0], table[1], table[2], table[3], table[4], table[5], top, value)
 

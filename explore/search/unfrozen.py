@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from explore.games.protocol import Game, Position
-from explore.networks.trainable import Trainable
+from explore.networks.graph.trainable import Trainable
 from explore.search.tree import NO_CHILD, Record
 
 

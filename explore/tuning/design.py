@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from explore.tuning.beliefs import Beliefs
+from explore.tuning.model import Model
 
 DRAWS = 256
 
@@ -14,18 +14,18 @@ class Design:
     on where trials are, not on their results, so a whole wave can be planned at once.
     """
 
-    def __init__(self, beliefs: Beliefs) -> None:
-        self._beliefs = beliefs
-        best = beliefs.best(caution=0)[None]
-        near = [beliefs.points_near(best, radius, 96) for radius in (0.1, 0.25)]
-        self.points = np.unique(np.vstack([best, *near, beliefs.wide_points(192)]), axis=0)
-        self.scores, self._covariance = beliefs.score.joint(self.points)
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        best = model.best(caution=0)[None]
+        near = [model.points_near(best, radius, 96) for radius in (0.1, 0.25)]
+        self.points = np.unique(np.vstack([best, *near, model.wide_points(192)]), axis=0)
+        self.scores, self._covariance = model.score.joint(self.points)
         scores = self._draw(self.scores, self._covariance)
         self._varieties = varieties = np.zeros(len(self.points))
-        if beliefs.least_variety is not None:
-            self._varieties, covariance = beliefs.variety.joint(self.points)
+        if model.least_variety is not None:
+            self._varieties, covariance = model.variety.joint(self.points)
             varieties = self._draw(self._varieties, covariance)
-        winners = beliefs.merit(scores, varieties).argmax(axis=1)
+        winners = model.merit(scores, varieties).argmax(axis=1)
         self._contenders, counts = np.unique(winners, return_counts=True)
         self._chances = counts / DRAWS
         self._learned = np.zeros((0, len(self.points)))
@@ -33,7 +33,7 @@ class Design:
     def next_point(self) -> np.ndarray:
         with_contenders = self._covariance[self._contenders]
         differences = with_contenders - self._chances @ with_contenders
-        outcome_variance = self._covariance.diagonal() + self._beliefs.trial_noise
+        outcome_variance = self._covariance.diagonal() + self._model.trial_noise
         gain = self._chances @ differences**2 / outcome_variance
         choice = int(gain.argmax())
         update = self._covariance[choice] / np.sqrt(outcome_variance[choice])
@@ -45,12 +45,12 @@ class Design:
         """The best setting's expected score now, and after this many more trials."""
         for _ in range(trials):
             self.next_point()
-        shifts = self._beliefs.rng.standard_normal((DRAWS, len(self._learned))) @ self._learned
+        shifts = self._model.rng.standard_normal((DRAWS, len(self._learned))) @ self._learned
         futures = self.scores + np.vstack([shifts, -shifts])
-        picks = self._beliefs.merit(futures, self._varieties).argmax(axis=1)
-        now = self.scores[self._beliefs.merit(self.scores, self._varieties).argmax()]
+        picks = self._model.merit(futures, self._varieties).argmax(axis=1)
+        now = self.scores[self._model.merit(self.scores, self._varieties).argmax()]
         return float(now), float(futures[np.arange(len(futures)), picks].mean())
 
     def _draw(self, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
         factor = np.linalg.cholesky(covariance + 1e-7 * np.eye(len(mean)))
-        return mean + self._beliefs.rng.standard_normal((DRAWS, len(mean))) @ factor.T
+        return mean + self._model.rng.standard_normal((DRAWS, len(mean))) @ factor.T

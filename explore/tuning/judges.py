@@ -6,13 +6,13 @@ from typing import Any
 
 from explore.arena.arena import Arena, Pairing
 from explore.arena.match import play_match, summary
-from explore.arena.settings import SprtSettings
-from explore.config.sweeps import SweepPlan
-from explore.config.training import LessonPlan
 from explore.learning.leaf_learner import LeafSchool
+from explore.learning.settings import LearningPlan
 from explore.learning.students import Course, School
 from explore.rating.replicates import rate_replicates
+from explore.tuning.plan import SweepPlan
 from explore.tuning.space import Params
+from explore.workers.settings import SprtSettings
 
 Result = dict[str, Any]
 
@@ -43,15 +43,15 @@ class ByPlay:
 class ByLearning:
     luck = 0.03
 
-    def __init__(self, plan: SweepPlan, arena: Arena, lesson: LessonPlan) -> None:
-        self._plan, self._arena, self._lesson = plan, arena, lesson
-        self._school = (LeafSchool if lesson.start_weights else School)(
-            arena, lesson, plan.baseline
+    def __init__(self, plan: SweepPlan, arena: Arena, learning: LearningPlan) -> None:
+        self._plan, self._arena, self._learning = plan, arena, learning
+        self._school = (LeafSchool if learning.start_weights else School)(
+            arena, learning, plan.baseline
         )
 
     def pairings(self, trials: Mapping[str, Params], title: str) -> list[Pairing]:
         courses = [
-            Course(label, self._plan.candidate(label, params), self._lesson.settings(params))
+            Course(label, self._plan.candidate(label, params), self._learning.settings(params))
             for label, params in trials.items()
         ]
         *students, baseline = self._school.students([*courses, self._school.baseline_course], title)
@@ -60,7 +60,9 @@ class ByLearning:
     def confirm(self, label: str, params: Params, first_opening: int) -> Result:
         """For each seed, both sides play and train afresh, and take a share of the games."""
         plan, arena, seeds = self._plan, self._arena, self._plan.sweep.confirm_seeds
-        best = Course("best", plan.candidate("recommended", params), self._lesson.settings(params))
+        best = Course(
+            "best", plan.candidate("recommended", params), self._learning.settings(params)
+        )
         courses = [
             course._replace(label=f"{label}-{course.label}-{seed}", start=f"{label}-{seed}")
             for seed in range(seeds)

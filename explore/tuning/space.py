@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import qmc
 
-from explore.config.parameters import Choice, Parameter
+from explore.tuning.parameters import Choice, Parameter
 
 Params = dict[str, Any]
 

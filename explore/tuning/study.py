@@ -12,11 +12,11 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
-from explore.config.parameters import Choice, Parameter
 from explore.rating.elo import moments
 from explore.seeds import derive_seed
-from explore.tuning.beliefs import Beliefs, Trial
 from explore.tuning.design import Design
+from explore.tuning.model import Model, Trial
+from explore.tuning.parameters import Choice, Parameter
 from explore.tuning.space import Params, Space
 
 WAVE = 8  # the same on any hardware, so that a sweep repeats
@@ -51,17 +51,17 @@ class Tuner:
             )
         self._sampler.trials.append(trial)
 
-    def recommend(self, measure_variety: Callable[[Params], float]) -> tuple[Params, Beliefs]:
+    def recommend(self, measure_variety: Callable[[Params], float]) -> tuple[Params, Model]:
         """Variety costs no games, so the choice is measured, and made again if it falls short."""
-        beliefs = self._sampler.beliefs()
+        model = self._sampler.model()
         for _ in range(VARIETY_CHECKS):
-            params = beliefs.space.params_at(beliefs.best())
-            if beliefs.least_variety is None:
+            params = model.space.params_at(model.best())
+            if model.least_variety is None:
                 break
-            beliefs.add_variety(params, variety := measure_variety(params))
-            if variety >= VARIETY_TOLERANCE * beliefs.least_variety:
+            model.add_variety(params, variety := measure_variety(params))
+            if variety >= VARIETY_TOLERANCE * model.least_variety:
                 break
-        return params, beliefs
+        return params, model
 
 
 class WaveSampler(optuna.samplers.BaseSampler):
@@ -77,9 +77,9 @@ class WaveSampler(optuna.samplers.BaseSampler):
         self.trials: list[Trial] = []
         self._even_trials = WAVE * -(-4 * len(space) // WAVE)
 
-    def beliefs(self) -> Beliefs:
+    def model(self) -> Model:
         seed = derive_seed(self._seed, "beliefs", len(self.trials))
-        return Beliefs(self._space, self.trials, self._least_variety, seed, self._luck)
+        return Model(self._space, self.trials, self._least_variety, seed, self._luck)
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial
@@ -93,7 +93,7 @@ class WaveSampler(optuna.samplers.BaseSampler):
             points = self._space.spread(self._even_trials, derive_seed(self._seed, "spread"))
             return self._space.params_at(points[trial.number])
         if trial.number % WAVE == 0:
-            self._design = Design(self.beliefs())
+            self._design = Design(self.model())
         return self._space.params_at(self._design.next_point())
 
     def sample_independent(

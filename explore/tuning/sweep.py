@@ -10,12 +10,12 @@ from explore.arena import probes
 from explore.arena.arena import Arena
 from explore.arena.match import summary
 from explore.arena.probes import Probe
-from explore.config.sweeps import SweepPlan
 from explore.games.protocol import Line
 from explore.search.player import Player
-from explore.tuning import insights
-from explore.tuning.beliefs import Trial
+from explore.tuning import effects
 from explore.tuning.judges import ByLearning, ByPlay
+from explore.tuning.model import Trial
+from explore.tuning.plan import SweepPlan
 from explore.tuning.space import Params, Space
 from explore.tuning.study import WAVE, Tuner
 
@@ -30,7 +30,9 @@ class Sweep:
         self._plan, self._arena, self._on_trial = plan, arena, on_trial
         self._settings, self._journal = plan.sweep, arena.journal
         self._pairs = plan.sweep.games // 2
-        self._judge = ByLearning(plan, arena, plan.lesson) if plan.lesson else ByPlay(plan, arena)
+        self._judge = (
+            ByLearning(plan, arena, plan.learning) if plan.learning else ByPlay(plan, arena)
+        )
 
     def run(self, count: int) -> Result:
         plan, arena = self._plan, self._arena
@@ -52,7 +54,7 @@ class Sweep:
                 self._on_trial(trial)
 
         arena.observer.stage("Choosing the best setting")
-        best, beliefs = tuner.recommend(
+        best, model = tuner.recommend(
             lambda params: self._varieties([plan.candidate("", params)])[0]
         )
         earlier = sum(name.startswith("confirmation/") for name in self._journal.notes)
@@ -63,7 +65,7 @@ class Sweep:
 
         verdict = recommended.pop("verdict")
         recommended["varied_enough"] = (
-            recommended["variety"] >= insights.AS_VARIED * baseline["variety"]
+            recommended["variety"] >= effects.AS_VARIED * baseline["variety"]
         )
         if verdict == "better" and constrained and not recommended["varied_enough"]:
             verdict = "no_difference"
@@ -75,9 +77,9 @@ class Sweep:
             "recommended": recommended,
             "baseline": baseline | {"name": plan.baseline.name, "trial_variety": baseline_variety},
             "trials": trials,
-            "effects": insights.effects(beliefs, choice["params"]),
-            "front": insights.front(beliefs),
-            "gain_from_doubling": insights.gain_from_doubling(beliefs),
+            "effects": effects.effects_of(model, choice["params"]),
+            "front": effects.front_of(model),
+            "gain_from_doubling": effects.gain_from_doubling(model),
             "games": sum(match["games"] for match in [*trials, recommended]),
             "plies": sum(match["plies"] for match in [*trials, recommended]),
         }

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import cshogi
 
 from explore.games.protocol import BLACK, Line
-from explore.games.shogi import Shogi
-from explore.search.settings import EngineSettings
+from explore.games.shogi.rules import Shogi
+from explore.search.engine_settings import EngineSettings
 from explore.usi.options import parse_option
 from explore.usi.process import EngineProcess
 from explore.usi.scores import chance_of

@@ -13,10 +13,10 @@ from explore import __version__
 from explore.games.protocol import BLACK, Game, Line, Position
 from explore.jit import mix, uniform
 from explore.search.player import Player
+from explore.search.request import Adaptation, CompiledPlayer, Question
 from explore.search.searcher import Searcher
 from explore.search.settings import MAX_PLIES, MAX_SIMULATIONS
 from explore.search.temperature import SearchResult, choose_move
-from explore.search.thinker import Adaptation, Question, Thinker
 from explore.seeds import derive_seed
 from explore.usi.scores import score_of
 
@@ -128,7 +128,7 @@ class Server:
         player = replace(self._player, search=replace(self._player.search, simulations=simulations))
         plies_left = max(1, draw_at + 1 - number) if draw_at else MAX_PLIES
 
-        question = Question(position, Thinker(player), ply, plies_left, mix(seed, 0))
+        question = Question(position, CompiledPlayer(player), ply, plies_left, mix(seed, 0))
         self._searcher().ask(
             0,
             question._replace(

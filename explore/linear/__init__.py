@@ -1,0 +1,1 @@
+"""The linear evaluation that alpha-beta searches with."""

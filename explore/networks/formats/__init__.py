@@ -1,0 +1,1 @@
+"""Network files: ONNX, checkpoints and our own."""

@@ -1,0 +1,70 @@
+"""Writes a graph as ONNX, with the names and the dynamic batch that dlshogi's engine expects."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
+
+from explore.networks.graph.steps import Graph, Step, fold_batch_norms
+from explore.storage import replacing
+
+OPSET, IR_VERSION = 17, 8  # of 2022, so that the runtimes that engines ship with can read it
+
+
+def write_onnx(graph: Graph, policy_size: int, path: Path) -> Path:
+    graph, opset = fold_batch_norms(graph), graph.opset or OPSET
+    planes, *board = graph.planes
+    sides = board if all(board) else ["height", "width"]
+    inputs: dict[str, list[Any]] = {"input1": [planes, *sides], "input2": [graph.scalars, *sides]}
+    outputs: dict[str, list[Any]] = {
+        "output_policy": [policy_size if all(board) else "cells"],
+        "output_value": [1],
+    }
+    used = {name for step in graph.steps for name in step.inputs}
+    described = [
+        [
+            helper.make_tensor_value_info(
+                name, TensorProto.FLOAT, [graph.fixed_batch or "batch_size", *size]
+            )
+            for name, size in tensors.items()
+            if size[0]
+        ]
+        for tensors in (inputs, outputs)
+    ]
+    model = helper.make_model(
+        helper.make_graph(
+            [node for step in graph.steps for node in _nodes(step, opset)],
+            "explore",
+            described[0],
+            described[1],
+            [_proto(x, name) for name, x in graph.constants.items() if name in used],
+        ),
+        opset_imports=[helper.make_opsetid("", opset)],
+        producer_name="explore",
+    )
+    model.ir_version = max(IR_VERSION, helper.find_min_ir_version_for(list(model.opset_import)))
+    with replacing(path) as unfinished:
+        onnx.save(model, unfinished, format="protobuf")
+    return path
+
+
+def _nodes(step: Step, opset: int) -> Iterator[onnx.NodeProto]:
+    attributes = {
+        name: _proto(value) if isinstance(value, Tensor) else value
+        for name, value in step.attributes.items()
+    }
+    if step.operator == "Split" and (len(step.inputs) > 1 or opset < 18):
+        del attributes["num_outputs"]
+    if step.operator == "Swish" and not attributes:  # an operator only from opset 24
+        gate = f"{step.outputs[0]}/gate"
+        yield helper.make_node("Sigmoid", step.inputs, [gate])
+        yield helper.make_node("Mul", [*step.inputs, gate], step.outputs)
+    else:
+        yield helper.make_node(step.operator, step.inputs, step.outputs, **attributes)
+
+
+def _proto(tensor: Tensor, name: str = "") -> TensorProto:
+    return numpy_helper.from_array(tensor.detach().cpu().contiguous().numpy(), name)

@@ -1,0 +1,129 @@
+"""Runs a graph in torch."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from explore.networks.graph.convolution import Convolution
+from explore.networks.graph.operators import bound
+from explore.networks.graph.steps import (
+    OUTPUTS,
+    Call,
+    Graph,
+    Step,
+    fold_batch_norms,
+    fuse_convolutions,
+    graph_inputs,
+    policy_trunk,
+    run_calls,
+    unflatten_policy,
+)
+
+
+class Network:
+    """Maps bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]` to logits and values.
+
+    A value is the mover's chance of winning. With `with_trunk`, a third result is what the policy
+    head was fed, as `[batch, square × channel]`. All are float32, but a bf16 trunk is its bits.
+    """
+
+    def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
+        self.device, self.dtype = device, dtype
+        graph = fold_batch_norms(graph)
+        self.planes, self.scalars, self.fixed_batch = (
+            graph.planes,
+            graph.scalars,
+            graph.fixed_batch,
+        )
+        self._place(graph)
+        shapes = self._trace(graph.steps)
+        self.policy_size = shapes["output_policy"][1:].numel()
+        self.weight_count = sum(x.numel() for x in graph.constants.values())
+        self.trunk = policy_trunk(graph, shapes)
+        self.trunk_shape = shapes[self.trunk][1:] if self.trunk else torch.Size()
+        graph = unflatten_policy(graph, shapes)
+        self._place(graph)
+        shapes = self._trace(graph.steps)
+        self._calls = self._compile(fuse_convolutions(graph.steps, shapes))
+        self.unordered(
+            *self._blank_inputs()
+        )  # so that a graph which cannot run is refused at loading
+        labels = torch.arange(self.policy_size).reshape(1, *shapes["output_policy"][1:])
+        self.places = _by_square(labels).flatten().argsort().numpy()
+
+    def __call__(
+        self, planes: Tensor, scalars: Tensor, with_trunk: bool = False
+    ) -> tuple[Tensor, ...]:
+        logits, *rest = self.unordered(planes, scalars, with_trunk)
+        return logits[:, self.places], *rest
+
+    def unordered(
+        self, planes: Tensor, scalars: Tensor, with_trunk: bool = False
+    ) -> tuple[Tensor, ...]:
+        """Faster, with each label's logit in the column that `places` gives."""
+        count, size = len(planes), self.fixed_batch
+        if not size or size == count:
+            return self._forward(planes, scalars, with_trunk)
+        rows = torch.arange(-(-count // size) * size, device=self.device) % count
+        parts = [self._forward(planes[x], scalars[x], with_trunk) for x in rows.split(size)]
+        return tuple(torch.cat(outputs)[:count] for outputs in zip(*parts, strict=True))
+
+    def _forward(self, planes: Tensor, scalars: Tensor, with_trunk: bool) -> tuple[Tensor, ...]:
+        tensors, count = self._run(self._calls, planes, scalars), len(planes)
+        logits, values = (tensors[name].float() for name in OUTPUTS)
+        outputs = _by_square(logits).reshape(count, -1), values.reshape(count)
+        if with_trunk:
+            trunk = _by_square(tensors[self.trunk]).reshape(count, -1)
+            is_bf16 = trunk.dtype == torch.bfloat16
+            return *outputs, trunk.view(torch.uint16) if is_bf16 else trunk.float()
+        return outputs
+
+    def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
+        return run_calls(calls, self._constants | graph_inputs(planes, scalars, self.dtype))
+
+    def _place(self, graph: Graph) -> None:
+        self._constants: dict[str, Any] = {"": None} | {
+            name: tensor.to(self.device, self.dtype) if tensor.is_floating_point() else tensor
+            for name, tensor in graph.constants.items()
+        }
+
+    def _blank_inputs(self) -> tuple[Tensor, Tensor]:
+        blank = functools.partial(torch.zeros, dtype=torch.uint8, device=self.device)
+        count = self.fixed_batch or 2
+        return blank(count, *self.planes[1:], self.planes[0]), blank(count, self.scalars)
+
+    def _trace(self, steps: list[Step]) -> dict[str, torch.Size]:
+        """The shape of every computed tensor."""
+        calls: list[Call] = [(*self._bind(step), step.outputs, []) for step in steps]
+        tensors = self._run(calls, *self._blank_inputs())
+        return {name: x.shape for name, x in tensors.items() if name not in self._constants}
+
+    def _compile(self, steps: list[Step]) -> list[Call]:
+        calls: list[Call] = []
+        needed = {*OUTPUTS, *filter(None, [self.trunk])}
+        for step in reversed(steps):
+            if needed.isdisjoint(step.outputs):
+                continue
+            function, inputs = self._bind(step)
+            calls.append((function, inputs, step.outputs, list(set(inputs) - needed)))
+            needed.update(inputs)
+        return calls[::-1]
+
+    def _bind(self, step: Step) -> tuple[Callable[..., Any], list[str]]:
+        if step.operator == "Conv":
+            weights = [self._constants[name] for name in step.inputs[1:]]
+            inputs = [step.inputs[0], step.residual] if step.residual else step.inputs[:1]
+            return Convolution(*weights, **step.attributes), inputs
+        if step.operator == "Sigmoid" and step.outputs == ["output_value"]:
+            # bf16 has only 128 steps between 0.5 and 1, and fp32's last bit varies with the batch.
+            return lambda logit: logit.double().sigmoid(), step.inputs
+        like = torch.empty(0, device=self.device, dtype=self.dtype)
+        return bound(step.operator, step.attributes, like), step.inputs
+
+
+def _by_square(x: Tensor) -> Tensor:
+    """The order in which convolutions leave planes in memory."""
+    return x.permute(0, 2, 3, 1) if x.ndim == 4 else x

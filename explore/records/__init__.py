@@ -1,0 +1,1 @@
+"""What runs store: the journal, game records, training data, KIF and CSA."""

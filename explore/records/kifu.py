@@ -1,0 +1,132 @@
+"""Game records as KIF and CSA text. cshogi spells the moves; its exporters get results wrong."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import cshogi
+from cshogi import KIF
+
+from explore.errors import InputError
+from explore.games.protocol import BLACK
+from explore.games.shogi.rules import Shogi
+from explore.usi.scores import score_of
+
+Record = Mapping[str, Any]
+# Each format's last move, by reason. All but a declaration say that the side to move did not win.
+ENDINGS = {
+    "checkmate": ("投了", "%TORYO"),  # %TSUMI is a draw to some readers
+    "resignation": ("投了", "%TORYO"),
+    "repetition": ("千日手", "%SENNICHITE"),
+    "max_plies": ("持将棋", "%JISHOGI"),
+    "declaration": ("入玉勝ち", "%KACHI"),
+    "timeout": ("切れ負け", "%TIME_UP"),
+} | dict.fromkeys(
+    ("perpetual_check", "illegal_move", "illegal_declaration", "crash"),
+    ("反則負け", "%ILLEGAL_MOVE"),
+)
+SIDE_NAMES = {"black": "先手", "white": "後手"}
+ENCODINGS = {"kif": "cp932", "kifu": "utf-8", "csa": "utf-8"}
+
+
+def kif(record: Record, declare_utf8: bool = False) -> str:
+    board = cshogi.Board(record["start"])
+    black, white = _names(record)
+    lines = ["#KIF version=2.0 encoding=UTF-8"] if declare_utf8 else []
+    lines.append("手合割：平手" if record["start"] == Shogi.start else KIF.board_to_bod(board))
+    lines += [f"先手：{black}", f"後手：{white}", "手数----指手---------消費時間--"]
+    count, previous = 0, None
+    for count, (move, score) in enumerate(_scored_moves(record, board), 1):
+        lines.append(f"{count:>4} {KIF.move_to_kif(move, previous)}")
+        lines += [] if score is None else [f"**対局 評価値 {score}"]
+        previous = move
+    ending = (
+        "反則勝ち" if _won_by_the_last_movers_foul(record, board) else ENDINGS[record["reason"]][0]
+    )
+    summary = ending if record["result"] == "draw" else f"{SIDE_NAMES[record['result']]}の勝ち"
+    return "\n".join(
+        [
+            *lines,
+            f"{count + 1:>4} {ending}",
+            f"*{record['reason']}",
+            f"まで{count}手で{summary}",
+            "",
+        ]
+    )
+
+
+def csa(record: Record) -> str:
+    board = cshogi.Board(record["start"])
+    black, white = (name.replace(",", " ") for name in _names(record))  # a comma ends a statement
+    start = "PI\n+" if record["start"] == Shogi.start else board.csa_pos().rstrip()
+    lines = ["V2.2", f"N+{black}", f"N-{white}", start]
+    signs = "+-" if board.turn == BLACK else "-+"
+    for ply, (move, score) in enumerate(_scored_moves(record, board)):
+        lines.append(signs[ply % 2] + cshogi.move_to_csa(move))
+        lines += [] if score is None else [f"'** {score}"]
+    ending = ENDINGS[record["reason"]][1]
+    if _won_by_the_last_movers_foul(record, board):
+        ending = f"%{'-' if record['result'] == 'black' else '+'}ILLEGAL_ACTION"
+    return "\n".join([*lines, ending, f"'{record['reason']}", ""])
+
+
+def csa_collection(records: Iterable[Record]) -> Iterator[str]:
+    """The parts of one CSA file that holds every game."""
+    for index, record in enumerate(records):
+        yield ("/\n" if index else "") + csa(record)
+
+
+def export_games(source: Path, form: str, folder: Path) -> int:
+    """Write one file for each game in a games.jsonl, named by its line. Returns how many."""
+    if not source.is_file():
+        raise InputError(f"there is no file {source}.")
+    count = 0
+    for number, line in _numbered_lines(source):  # all of them first, so a bad file writes nothing
+        _check_record(line, f"{source}:{number}")
+        count += 1
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, line in _numbered_lines(source):
+        record = json.loads(line)
+        text = csa(record) if form == "csa" else kif(record, declare_utf8=form == "kifu")
+        (folder / f"{number:05}.{form}").write_text(text, ENCODINGS[form], errors="replace")
+    return count
+
+
+def _numbered_lines(source: Path) -> Iterator[tuple[int, bytes]]:
+    with source.open("rb") as file:
+        yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
+
+
+def _check_record(line: bytes, where: str) -> None:
+    try:
+        record = json.loads(line)
+        if record["start"].startswith("hex"):
+            raise InputError(f"{where} is a game of Hex, and KIF and CSA hold only shogi.")
+        Shogi().parse_line(
+            " ".join([record["start"], "moves", *record["opening"], *record["moves"]])
+        )
+        kif(record)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        problem = f"{type(error).__name__}: {error}"
+        raise InputError(f"{where} is not a game record ({problem}).") from error
+
+
+def _names(record: Record) -> list[str]:
+    names = record.get("names", {"a": "a", "b": "b"})
+    order = "ab" if record["black"] == "a" else "ba"
+    return [re.sub(r"[\s\x00-\x1f]+", " ", names[side]).strip() for side in order]
+
+
+def _scored_moves(record: Record, board: cshogi.Board) -> Iterator[tuple[int, int | None]]:
+    """Plays the game on `board`. Scores are from Black's side, as both formats have them."""
+    values = [None] * len(record["opening"]) + record["values"]
+    for usi, value in zip(record["opening"] + record["moves"], values, strict=True):
+        sign = 1 if board.turn == BLACK else -1
+        yield board.push_usi(usi), None if value is None else sign * score_of(value)
+
+
+def _won_by_the_last_movers_foul(record: Record, board: cshogi.Board) -> bool:
+    to_move = "black" if board.turn == BLACK else "white"
+    return record["reason"] == "perpetual_check" and record["result"] == to_move

@@ -1,0 +1,45 @@
+"""The settings of a player that is an outside USI engine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from explore.fields import setting
+from explore.search.settings import MAX_PLIES
+
+DAY_MS = 86_400_000
+ENGINE_LIMITS = ("nodes", "depth", "byoyomi", "time", "increment")
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    command: tuple[str, ...] = ()
+    folder: str = ""
+    sha256: str = ""  # of the files that the command and the options name
+    options: tuple[tuple[str, Any], ...] = ()
+    nodes: int | None = setting(None, "Nodes a move", 1, 10**15)
+    depth: int | None = setting(None, "Depth of each search, in plies", 1, 1000)
+    byoyomi: int | None = setting(None, "Milliseconds a move, once `time` is spent", 1, DAY_MS)
+    time: int | None = setting(None, "Milliseconds on its clock at the start", 0, DAY_MS)
+    increment: int | None = setting(None, "Milliseconds added for each move", 0, DAY_MS)
+    history: int | None = setting(
+        None,
+        "Latest moves that it is sent; unset, all. It sees no repetition of earlier ones",
+        0,
+        MAX_PLIES,
+    )
+    margin: int = setting(500, "Milliseconds that it may overstep a clock", 0, DAY_MS)
+    timeout: float = setting(60.0, "Seconds to wait where no clock runs", 0.01, 86_400)
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """The names of those that are set."""
+        return tuple(name for name in ENGINE_LIMITS if getattr(self, name))
+
+    @property
+    def timed(self) -> bool:
+        return bool(self.byoyomi or self.time or self.increment)
+
+    @property
+    def program(self) -> tuple[str, ...]:
+        """Equal where one process can serve for both."""
+        return (self.folder, *self.command)

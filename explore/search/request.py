@@ -1,0 +1,71 @@
+"""What a search is asked with."""
+
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from explore.games.protocol import Position
+from explore.networks.graph.trainable import Trainable
+from explore.search import tree
+from explore.search.player import Player
+from explore.search.settings import SAMPLED_SEARCHES
+from explore.search.temperature import decayed
+from explore.seeds import derive_seed
+
+KATAGO_CONCENTRATION = 10.83
+
+
+class CompiledPlayer:
+    """A player in the form that the kernels read. Make one per game, not one per move."""
+
+    def __init__(self, player: Player) -> None:
+        self.player = player
+        search, noise = player.search, player.noise
+        searches = search.algorithm != "raw"
+        self.mate_depth = search.mate_depth if searches else 0
+        self.simulations = search.simulations if searches else 0
+        self.adapts_head = search.algorithm == "pgs"
+        self.adapts_all = search.algorithm == "pgs_unfrozen"
+        # Players share cached positions exactly when they would compute the same entry.
+        self.salt = derive_seed(player.network.key, self.mate_depth)
+        values = asdict(search) | asdict(noise)
+        values |= {
+            "salt": self.salt,
+            "simulations": self.simulations,
+            "gumbel": search.algorithm == "gumbel",
+            "samples": search.algorithm in SAMPLED_SEARCHES,
+            "adapts_head": self.adapts_head,
+            "adapts_all": self.adapts_all,
+            "next_update": search.update_interval,
+            "c_init_root": search.c_init if search.c_init_root is None else search.c_init_root,
+            "c_base_root": search.c_base_root or search.c_base,
+            "noise": tree.NOISE_KINDS.index(noise.kind) if noise.active else tree.NO_NOISE,
+            "concentration": noise.concentration or KATAGO_CONCENTRATION * (noise.kind == "shaped"),
+        }
+        fields = tuple(values.get(name, 0) for name in tree.SEARCH.names or ())
+        self.record = np.array([fields], tree.SEARCH)
+
+    def root_temperature(self, ply: int) -> float:
+        search = self.player.search
+        late, early = search.root_policy_temperature, search.root_policy_temperature_early
+        return late if early is None else decayed(early, late, search.root_policy_halflife, ply)
+
+
+@dataclass
+class Adaptation:
+    """What one side's searches have learned in one game. Only PGS learns anything."""
+
+    head: np.ndarray | None = None
+    model: Trainable | None = None
+
+
+class Question(NamedTuple):
+    position: Position
+    compiled: CompiledPlayer
+    ply: int
+    plies_left: int
+    seed: int
+    exhaustive: bool = False  # more than the move is wanted, so spend every simulation
+    adaptation: Adaptation | None = None  # the search adds to it; without one, it starts afresh
+    game_seed: int | None = None  # for the moves that MCS and PGS sample; else `seed`

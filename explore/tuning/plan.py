@@ -1,0 +1,174 @@
+"""Everything that `explore sweep` was asked, validated."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from explore.arena.openings import OpeningList
+from explore.config import schema
+from explore.config.engines import problem_with
+from explore.config.entries import read_file, read_words
+from explore.config.locations import shipped_or_own
+from explore.config.players import PlayerSource, all_settings, effective_settings, require_effect
+from explore.config.relevance import ignored
+from explore.config.runs import Keys
+from explore.errors import InputError
+from explore.fields import setting
+from explore.learning.settings import (
+    LEARNING_KEYS,
+    SWEEPABLE_KEYS,
+    LearningPlan,
+    check_teacher,
+    is_leaf,
+    plan_learning,
+)
+from explore.search.player import Player
+from explore.search.settings import MAX_PLIES
+from explore.tuning.parameters import Parameter, parse_parameter
+from explore.workers.settings import MAX_GAMES, RunSettings
+
+MAX_PARAMETERS = 16
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    description: str | None = setting("", "One line, shown when sweeps are listed")
+    baseline: str = setting("alphazero", "The player to improve on: a preset or a file")
+    goal: str = setting(
+        "tradeoff",
+        "`tradeoff`: the strongest setting as varied as the baseline; `strength`: Elo alone; "
+        "`learning`: the Elo of a network trained on its self-play",
+        choices=("tradeoff", "strength", "learning"),
+    )
+    trials: int = setting(40, "Settings to try", 1, 1000)
+    games: int = setting(64, "Games against the baseline in each trial", 2, MAX_GAMES)
+    confirm_games: int = setting(512, "Fresh games that give the quoted Elo", 2, MAX_GAMES)
+    confirm_seeds: int = setting(
+        6, "`learning`: students that each side trains afresh for those games", 2, 100
+    )
+    variety_plies: int = setting(40, "Variety is measured over this many plies", 1, MAX_PLIES)
+    probes: int = setting(
+        1024,
+        "Positions that measure a trial's variety; the confirmation has twice as many",
+        16,
+        100_000,
+    )
+
+
+SWEEP_KEYS = schema.keys_of(SweepSettings)
+
+
+@dataclass(frozen=True)
+class SweepPlan:
+    name: str
+    source: PlayerSource
+    parameters: dict[str, Parameter]
+    written: dict[str, str]  # the parameters as the user gave them
+    sweep: SweepSettings
+    run: RunSettings
+    openings: OpeningList | None
+    learning: LearningPlan | None  # for the `learning` goal
+
+    @property
+    def baseline(self) -> Player:
+        return self.source.player
+
+    def candidate(self, name: str, params: Mapping[str, Any]) -> Player:
+        return replace(self.source.variant(params), name=name)
+
+    def described(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """The swept keys' values, and which of them mean nothing beside the others."""
+        player = self.source.variant(params)
+        values = all_settings(player)
+        if self.learning:
+            values |= schema.values_of(self.learning.settings(params))
+        return {
+            "params": {key: values.get(key) for key in self.parameters},
+            "unused": [key for key in self.parameters if ignored(key, player)],
+        }
+
+    def samples(self) -> list[Player]:
+        """Players from all over the space, its two extremes included."""
+        draw = random.Random(0).random
+        units = [lambda: 0.0, lambda: 1.0, *[draw] * 200]
+        return [
+            self.source.variant({key: p.value_at(unit()) for key, p in self.parameters.items()})
+            for unit in units
+        ]
+
+    def students(self) -> list[Player]:
+        """As one is before it is trained."""
+        learning = self.learning
+        return (
+            [replace(learning.student, network=learning.start or self.baseline.network)]
+            if learning
+            else []
+        )
+
+    def settings(self) -> dict[str, Any]:
+        nested = {"baseline": effective_settings(self.baseline), "params": self.written}
+        nested |= self.learning.described() if self.learning else {}
+        return schema.values_of(self.sweep) | schema.values_of(self.run) | nested
+
+
+def plan_sweep(name: str, words: Sequence[str]) -> SweepPlan:
+    path = shipped_or_own(name, "sweeps", "sweep")
+    in_file = [entry for entry in read_file(path) if entry.key != "params" or entry.text]
+    keys = Keys(
+        [*in_file, *read_words(words)],
+        SWEEP_KEYS | LEARNING_KEYS,
+        ("baseline", "student", "all", "params"),
+    )
+    keys.require_even("games", "confirm_games")
+    sweep = schema.build(SweepSettings, keys.values)
+    run, openings = keys.run()
+    source = keys.source("baseline", "boltzmann" if is_leaf(keys) else sweep.baseline, path)
+    learning = _learning(keys, sweep, path, run, source.player)
+
+    swept = {entry.key: entry for entry in keys.prefixed["params"]}
+    swept = {
+        key: entry
+        for key, entry in swept.items()
+        if entry.text != "null" and (learning or key not in SWEEPABLE_KEYS)
+    }
+    if not 0 < len(swept) <= MAX_PARAMETERS:
+        raise InputError(f"{path}: params: a sweep needs 1 to {MAX_PARAMETERS} keys to vary.")
+    parameters = {key: parse_parameter(entry) for key, entry in swept.items()}
+    written = {
+        key: entry.text or f"choice({', '.join(item.text for item in entry.items or ())})"
+        for key, entry in swept.items()
+    }
+    plan = SweepPlan(path.stem, source, parameters, written, sweep, run, openings, learning)
+    samples = plan.samples()
+    for sample in samples:
+        if learning and not sample.weights:
+            check_teacher(learning, "params", sample)
+        if sample.weights and run.game != "shogi":
+            raise InputError(f"{path}: params: alphabeta plays shogi, not {run.game}.")
+        if sample.is_engine and (problem := problem_with(sample.engine)):
+            raise InputError(f"{path}: params: {problem}")
+    require_effect(keys.prefixed["all"], [*samples, plan.baseline, *plan.students()])
+    keys.require_effect("baseline", [*samples, plan.baseline])
+    for entry in swept.values():
+        require_effect([entry], samples)
+    return plan
+
+
+def _learning(
+    keys: Keys, sweep: SweepSettings, path: Path, run: RunSettings, baseline: Player
+) -> LearningPlan | None:
+    if sweep.goal != "learning":
+        unused = (*LEARNING_KEYS, "confirm_seeds", *(f"params.{key}" for key in SWEEPABLE_KEYS))
+        keys.forbid(unused, f"goal is {sweep.goal}", "goal")
+        return None
+    if sweep.confirm_games < 2 * sweep.confirm_seeds:
+        raise InputError(f"{path}: confirm_games must be at least twice confirm_seeds.")
+    learning = plan_learning(keys, path, run, baseline)
+    check_teacher(learning, "baseline", baseline)
+    if not learning.settings().selfplay.games:
+        raise keys.entries["selfplay.games"].error("it must be 1 or more.")
+    if learning.start:
+        keys.forbid(("params.model.",), "the network's size is that of `start`", "")
+    return learning

@@ -1,0 +1,1 @@
+"""Worker processes, here or on Dask, and the jobs that they run."""

@@ -1,0 +1,186 @@
+"""Who is at work: workers are set up as they join, and replaced or left out when they fail."""
+
+import queue
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import joblib
+
+from explore.errors import InputError, RunError
+from explore.search.player import Player
+from explore.workers import messages
+from explore.workers.local import Backend, LocalBackend
+from explore.workers.settings import RunSettings
+
+WORKERS_PER_GPU = 4
+LOSSES_IN_A_ROW = 4  # of one worker, with no job finished in between
+MOST_HALVINGS = 8
+WAKE_SECONDS = 0.5  # on Windows, Ctrl-C does not interrupt a wait
+
+
+@dataclass
+class Worker:
+    """It outlives the processes that go by its name."""
+
+    seat: int = 0
+    present: bool = False
+    slots: int = 0  # 0 until it is ready
+    used: int = 0
+    playing: dict[int, int] = field(default_factory=dict)  # the slots that each job takes
+    backlog: deque[int] = field(default_factory=deque)
+    losses: int = 0
+    halvings: int = 0  # of its batch, for lack of memory
+    out_of_memory: bool = False
+    left_out: bool = False
+
+
+class Membership:
+    """Workers start at once and load in the background; `prepare` waits for them."""
+
+    def __init__(
+        self, settings: RunSettings, most_workers: int, say: Callable[[str], None]
+    ) -> None:
+        self._settings, self._say = settings, say
+        self._wanted = min(settings.workers or joblib.cpu_count(), most_workers)
+        self._inbox: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
+        self._workers: dict[Any, Worker] = {}
+        self._players: tuple[Player, ...] = ()
+        self._threads = 1  # the most that an engine uses
+        self._prepared = False
+        self.devices: list[str] = []
+        self.precision = ""
+        self._backend = self._make_backend()
+        # The right number depends on the GPUs, and only a worker imports torch to count them.
+        self._backend.grow(min(self._wanted, WORKERS_PER_GPU))
+
+    @property
+    def workers(self) -> int:
+        """Those that are given jobs."""
+        return len(self._ready())
+
+    @property
+    def slots(self) -> int:
+        return sum(worker.slots for worker in self._ready().values())
+
+    def prepare(self, players: Sequence[Player]) -> None:
+        """Raises InputError if the device is missing or a network or an engine cannot play."""
+        self._players = tuple(players)
+        while not (
+            self._inbox.empty()
+            and self._ready()
+            and all(worker.slots for worker in self._workers.values() if worker.present)
+        ):
+            self._attend()
+        self._prepared = True
+        if self._shares_cores and self._threads > (cores := joblib.cpu_count()):
+            raise InputError(
+                f"an engine on a clock would run {self._threads} threads on {cores} cores. "
+                "Lower its thread count in engine.options."
+            )
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def _make_backend(self) -> Backend:
+        def deliver(name: Any, message: Any) -> None:
+            self._inbox.put((name, message))
+
+        if not self._settings.cluster:
+            return LocalBackend(deliver)
+        try:
+            from explore.workers.dask import DaskBackend
+        except ModuleNotFoundError as error:
+            raise InputError("cluster: it needs Dask. Run: pip install distributed") from error
+        return DaskBackend(self._settings.cluster, deliver, self._say)
+
+    @property
+    def _shares_cores(self) -> bool:
+        """An engine on a clock is weaker when it has to."""
+        return not self._settings.cluster and any(p.engine.timed for p in self._players)
+
+    def _ready(self) -> dict[Any, Worker]:
+        seats = max(1, joblib.cpu_count() // self._threads) if self._shares_cores else float("inf")
+        return {name: x for name, x in self._workers.items() if x.slots and x.seat < seats}
+
+    def _attend(self) -> tuple[Any, Any]:
+        """Bring the workers' states up to the next message. Returns its sender, and it."""
+        name, message = self._receive()
+        worker = self._workers.setdefault(name, Worker())
+        match message:
+            case messages.Finished():
+                worker.losses = 0
+            case messages.Joined(seat):
+                worker.seat, worker.present = seat, True
+                self._set_up(name)
+            case messages.Hardware() if not self.precision:
+                self._settle_on(message)
+            case messages.Ready(slots, threads):
+                worker.slots, self._threads = slots, max(self._threads, threads)
+            case messages.OutOfMemory():
+                worker.out_of_memory = True
+            case messages.Lost(cause):
+                self._lose(name, cause)
+            case InputError() if self._prepared:
+                self._give_up_on(name, str(message))
+            case Exception():
+                raise message
+        return name, message
+
+    def _set_up(self, name: Any) -> None:
+        settings, worker = self._settings, self._workers[name]
+        if not self.precision:
+            self._backend.send(name, messages.HardwareQuery(settings.device, settings.precision))
+            return
+        facts = settings.rules, settings.device, self.precision, self._players
+        self._backend.send(name, messages.Setup(*facts, worker.seat, worker.halvings))
+
+    def _settle_on(self, hardware: messages.Hardware) -> None:
+        """Every worker plays in the first one's precision, so that any may play any game."""
+        self.devices, self.precision = hardware
+        if self.devices != ["cpu"] and self._settings.workers is None:
+            self._wanted = min(self._wanted, WORKERS_PER_GPU * len(self.devices))
+        for name, worker in self._workers.items():
+            if worker.present:
+                self._set_up(name)
+        self._backend.grow(self._wanted)
+
+    def _lose(self, name: Any, cause: str) -> None:
+        worker = self._workers[name]
+        worker.backlog.extendleft(sorted(worker.playing, reverse=True))
+        worker.playing.clear()
+        had_joined, worker.present, worker.slots, worker.used = worker.present, False, 0, 0
+        if had_joined and not worker.left_out:
+            self._count_loss(name, cause)
+        if not worker.left_out:
+            self._backend.replace(name)
+
+    def _count_loss(self, name: Any, cause: str) -> None:
+        worker = self._workers[name]
+        worker.losses += 1
+        if worker.out_of_memory:
+            cause, worker.losses = "ran out of memory, and gets a smaller batch", 0
+        # The system gives no warning before it kills for memory, so a second death may be that.
+        worker.halvings += worker.out_of_memory or worker.losses > 1
+        worker.out_of_memory = False
+        if worker.halvings > MOST_HALVINGS:
+            self._give_up_on(name, "it runs out of memory with the smallest batch.")
+        elif worker.losses == LOSSES_IN_A_ROW:
+            self._give_up_on(name, f"it {cause}, {LOSSES_IN_A_ROW} times in a row.")
+        else:
+            self._say(f"Worker {name} {cause}. Its games go to another.")
+
+    def _give_up_on(self, name: Any, why: str) -> None:
+        """One bad machine should not stop a cluster."""
+        self._workers[name].left_out = True
+        if not (self._settings.cluster and self._ready().keys() - {name}):
+            raise RunError(f"worker {name} cannot go on: {why}")
+        self._say(f"Worker {name} is left out: {why}")
+
+    def _receive(self) -> tuple[Any, Any]:
+        while True:
+            try:
+                return self._inbox.get(timeout=WAKE_SECONDS)
+            except queue.Empty:
+                continue

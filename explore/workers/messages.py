@@ -1,0 +1,78 @@
+"""Messages between the coordinator and its workers, and the pipes that carry them."""
+
+import pickle
+import threading
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple
+
+from explore.games.protocol import Game
+from explore.search.player import Player
+from explore.workers.jobs import Turn
+
+
+class Joined(NamedTuple):
+    seat: int  # its number among the workers on its machine
+
+
+class HardwareQuery(NamedTuple):
+    """Answered by the Hardware that these keys come to."""
+
+    device: str
+    precision: str
+
+
+class Hardware(NamedTuple):
+    devices: list[str]
+    precision: str
+
+
+class Setup(NamedTuple):
+    """Answered by Ready."""
+
+    game: Game
+    device: str
+    precision: str
+    players: tuple[Player, ...]  # all that it will meet, or a sample that has their extremes
+    seat: int  # which picks its GPU
+    halvings: int  # of its batch
+
+
+class Ready(NamedTuple):
+    slots: int  # jobs that it can play at once
+    engine_threads: int  # the most that an engine uses
+
+
+class Finished(NamedTuple):
+    results: list[tuple[int, Any]]
+    evaluations: int  # by the network, since the last such message
+
+
+class Moves(NamedTuple):
+    games: list[tuple[int, int, list[Turn]]]  # each one's job, first new ply and new turns
+
+
+class OutOfMemory(NamedTuple):
+    """Its last words."""
+
+
+class Lost(NamedTuple):
+    cause: str
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
+
+
+def listen(pipe: IO[bytes], deliver: Callable[[Any], object], closed: Callable[[], object]) -> None:
+    """Read on a thread, so that neither end can block the other by writing."""
+
+    def read() -> None:
+        try:
+            while True:
+                deliver(pickle.load(pipe))
+        except (EOFError, OSError, pickle.UnpicklingError):
+            closed()
+            pipe.close()
+
+    threading.Thread(target=read, daemon=True).start()

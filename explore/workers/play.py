@@ -1,0 +1,159 @@
+"""One job, as a generator that asks for searches and is sent their results.
+
+An outside engine is asked directly instead, so a job that has one holds up its worker.
+"""
+
+import functools
+from collections.abc import Generator
+
+from explore.games.protocol import FORFEITS, Game, Outcome, Position
+from explore.jit import mix, uniform
+from explore.rating.variety import disagreement
+from explore.records import hcpe
+from explore.search.leaf_learning import Trace
+from explore.search.request import Adaptation, CompiledPlayer, Question
+from explore.search.temperature import SearchResult, choose_move, move_distribution, temperature_at
+from explore.usi.client import Answer
+from explore.usi.process import EngineFailure
+from explore.workers.engines import Engines
+from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, Turn
+
+_compiled = functools.lru_cache(maxsize=256)(CompiledPlayer)
+
+
+def play_game(
+    game: Game, engines: Engines, job: GameJob, turns: list[Turn]
+) -> Generator[Question, SearchResult, PlayedGame]:
+    """It adds each move to `turns`, where the caller can see how far it is."""
+    position = game.position(job.opening)
+    seated = {
+        side: engines.take(player) for side, player in enumerate(job.players) if player.is_engine
+    }
+    compiled = [_compiled(player) for player in job.players]
+    adaptations = Adaptation(), Adaptation()
+    trace = job.leaf_rule and Trace(job.leaf_rule)
+    moves: list[str] = []
+    first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
+    while not (
+        outcome := position.outcome(limit - len(moves), declares=position.turn not in seated)
+    ):
+        ply, mover = len(moves), position.turn
+        turn: Turn | Outcome
+        if ply < len(job.so_far) and job.so_far[ply].move in position.legal_moves():
+            turn = job.so_far[ply]
+        elif mover in seated:
+            other = seated.get(1 - mover)
+            other_clock = other.clock_ms if other and other.settings.timed else None
+            try:
+                turn = _refereed(
+                    seated[mover].think(job.opening.then(*moves), mover, other_clock), position
+                )
+            except EngineFailure as failure:
+                del seated[mover]
+                engines.report_failure(job.players[mover], failure)
+                turn = Outcome(1 - mover, failure.reason, str(failure))
+        else:
+            exhaustive = job.resign_below is not None or job.self_play is not None
+            result = yield Question(
+                position,
+                compiled[mover],
+                ply,
+                job.max_plies - ply,
+                mix(job.seed, 2 * ply),
+                exhaustive,
+                adaptations[mover],
+                job.seed,
+            )
+            temperature = job.players[mover].temperature
+            choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
+            visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
+            turn = Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
+            if trace:
+                trace.add(position.board, result, choice, temperature, ply)  # type: ignore[attr-defined]
+            if job.self_play:
+                target = hcpe.candidates_of(result, job.self_play.target_temperature)
+                turn = turn._replace(candidates=target)
+
+        if isinstance(turn, Outcome):
+            outcome = turn
+            break
+        if (
+            first_to_give_up is None
+            and turn.value is not None
+            and turn.value < (job.resign_below or 0)
+        ):
+            first_to_give_up = mover
+            if not job.play_out:
+                outcome = Outcome(1 - mover, "resignation")
+                break
+        if job.self_play and uniform(job.seed, -2 - ply) < job.self_play.random_moves:
+            turn = _at_random(turn, position, mix(~job.seed, ply))
+        position.play(turn.move)
+        moves.append(position.notation(turn.move))
+        turns.append(turn)
+
+    for side, engine in seated.items():
+        engines.give_back(job.players[side], engine)
+    hcpe3 = b""
+    if job.self_play and turns and outcome.reason not in FORFEITS:
+        targets = [(turn.move, turn.value, turn.candidates) for turn in turns]
+        hcpe3 = hcpe.hcpe3_game(game, job.opening, targets, outcome)
+    return PlayedGame(
+        outcome,
+        moves,
+        [turn.value and round(turn.value, 4) for turn in turns],
+        [turn.visits for turn in turns],
+        [turn.top for turn in turns],
+        first_to_give_up,
+        hcpe3,
+        trace.gradient(outcome.winner) if trace else None,
+    )
+
+
+def _at_random(turn: Turn, position: Position, draw: int) -> Turn:
+    legal = sorted(position.legal_moves())
+    move = legal[draw % len(legal)]
+    return turn if move == turn.move else turn._replace(move=move, visits=0, top=False)
+
+
+def _refereed(answer: Answer, position: Position) -> Turn | Outcome:
+    opponent = 1 - position.turn
+    if answer.move == "resign":
+        return Outcome(opponent, "resignation")
+    if answer.move == "win":
+        return position.outcome(1, declares=True) or Outcome(opponent, "illegal_declaration")
+    if (move := position.parse_move(answer.move)) is None:
+        return Outcome(opponent, "illegal_move", f"it played {answer.move[:20]!r}")
+    return Turn(move, answer.value, answer.nodes, True, hcpe.only_candidate(move))
+
+
+def probe(
+    game: Game, engines: Engines, job: ProbeJob
+) -> Generator[Question, SearchResult, list[float]]:
+    position = game.position(job.position)
+    if job.players[0].is_engine:  # it shows no distribution, only a move
+        first, second = (_replay(engines, job, position.turn) for _ in range(2))
+        return [float(first != second)] * len(job.players)
+    # The hottest one's search runs to its end if any needs that.
+    compiled = _compiled(max(job.players, key=lambda x: temperature_at(x.temperature, job.ply)))
+    runs = []
+    for run in range(2):
+        seed = mix(job.seed, run)
+        runs.append((yield Question(position, compiled, job.ply, job.max_plies - job.ply, seed)))
+    return [
+        disagreement(*(move_distribution(result, player.temperature, job.ply) for result in runs))
+        for player in job.players
+    ]
+
+
+def _replay(engines: Engines, job: ProbeJob, turn: int) -> str:
+    player = job.players[0]
+    while True:
+        engine = engines.take(player)
+        try:
+            move = engine.think(job.position, turn).move
+        except EngineFailure as failure:
+            engines.report_failure(player, failure)  # raises once it has failed too often
+        else:
+            engines.give_back(player, engine)
+            return move

@@ -1,0 +1,72 @@
+"""Shares jobs among workers, which may join or be lost at any time."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from explore.workers import messages
+from explore.workers.jobs import GameJob, Job, Turn
+from explore.workers.membership import Membership
+
+
+class Pool(Membership):
+    evaluations = 0  # by the networks, in all workers
+
+    def run(
+        self,
+        jobs: Sequence[Job],
+        on_moves: Callable[[int, int, list[Turn]], None] = lambda *_: None,
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield each job's index and result, once. A caller that stops early must close.
+
+        Now and then, `on_moves` gets a game's index, and its new turns with the first one's ply.
+        """
+        jobs, homes = list(jobs), list((self._ready() or self._workers).values())
+        for index, job in enumerate(jobs):
+            homes[job.affinity % len(homes)].backlog.append(index)
+        for may_steal in (False, True):
+            for name in self._ready():
+                self._fill(name, jobs, may_steal)
+        unfinished = len(jobs)
+        while unfinished:
+            name, message = self._attend()
+            if isinstance(message, messages.Finished):
+                worker = self._workers[name]
+                worker.used -= sum(worker.playing.pop(index) for index, _ in message.results)
+                self.evaluations += message.evaluations
+                self._fill(name, jobs, may_steal=True)
+                unfinished -= len(message.results)
+                yield from message.results
+            elif isinstance(message, messages.Moves):
+                for index, first, turns in message.games:
+                    game = jobs[index]
+                    assert isinstance(game, GameJob)
+                    jobs[index] = replace(game, so_far=(*game.so_far[:first], *turns))
+                    on_moves(index, first, turns)
+            else:  # a worker has come or gone
+                for name in self._ready():
+                    self._fill(name, jobs, may_steal=True)
+
+    def gather(self, jobs: Sequence[Job]) -> list[Any]:
+        """The jobs' results, in the jobs' order."""
+        results = dict(self.run(jobs))
+        return [results[index] for index in range(len(jobs))]
+
+    def _fill(self, name: Any, jobs: Sequence[Job], may_steal: bool) -> None:
+        worker, taken = self._workers[name], []
+        while worker.used < worker.slots:
+            if worker.backlog:
+                index = worker.backlog.popleft()
+            elif may_steal and (longest := self._longest_backlog()):
+                index = longest.pop()
+            else:
+                break
+            worker.playing[index] = worker.slots if jobs[index].takes_worker else 1
+            worker.used += worker.playing[index]
+            taken.append((index, jobs[index]))
+        if taken:
+            self._backend.send(name, taken)
+
+    def _longest_backlog(self) -> deque[int]:
+        return max((worker.backlog for worker in self._workers.values()), key=len)

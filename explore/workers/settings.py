@@ -1,0 +1,95 @@
+"""Settings of a run as a whole, as opposed to those of a player."""
+
+from dataclasses import dataclass, field
+
+from explore.fields import setting
+from explore.games.hex.rules import DEFAULT_SIZE, MAX_SIZE, MIN_SIZE
+from explore.games.protocol import Game
+from explore.games.registry import GAME_NAMES, make_game
+from explore.networks.files import NetworkFile
+from explore.records.journal import MAX_GAMES
+from explore.search.settings import MAX_PLIES
+
+
+@dataclass(frozen=True)
+class ResignSettings:
+    threshold: float | None = setting(
+        None,
+        "Either side resigns when its win rate falls below this",
+        0,
+        0.45,
+        hint="It is the resigning side's own win rate, such as 0.05.",
+    )
+    playout: float = setting(0.1, "Share of pairs played to the end, to check resignations", 0, 1)
+
+
+@dataclass(frozen=True)
+class SprtSettings:
+    elo0: float | None = setting(
+        None, "Stop early: H0 is that A is this much stronger", -1000, 1000
+    )
+    elo1: float | None = setting(None, "H1 is that A is this much stronger", -1000, 1000)
+    alpha: float = setting(0.05, "Chance of accepting H1 when H0 holds", 1e-6, 0.4)
+    beta: float = setting(0.05, "Chance of accepting H0 when H1 holds", 1e-6, 0.4)
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    game: str = setting("shogi", "The game", choices=GAME_NAMES)
+    board_size: int | None = setting(
+        None,
+        f"The side of a Hex board; unset, {DEFAULT_SIZE}",
+        MIN_SIZE,
+        MAX_SIZE,
+    )
+    seed: int = setting(0, "Decides every opening and every random choice", 0, 2**63 - 1)
+    openings: str = setting(
+        "sampled", "`sampled`, `none`, `first_moves`, or a file: a text list, or dlshogi's `.hcp`"
+    )
+    opening_network: str | None = setting(
+        None, "The network that samples openings; unset, the second player's or the baseline's"
+    )
+    max_plies: int = setting(320, "A game is drawn this many plies after its opening", 1, MAX_PLIES)
+    workers: int | None = setting(
+        None, "Processes that play; unset, one a core, and at most four a GPU", 1, 1024
+    )
+    cluster: str | None = setting(None, "A Dask scheduler to play on, as `tcp://HOST:8786`")
+    device: str = setting("auto", "`auto` (every GPU, else the CPU), `cpu`, `cuda` or `cuda:N`")
+    precision: str = setting(
+        "auto",
+        "`auto` is fp16 on a GPU, bf16 on a CPU that has it, else fp32",
+        choices=("auto", "fp32", "bf16", "fp16"),
+    )
+    resign: ResignSettings = field(default_factory=ResignSettings)
+
+    @property
+    def rules(self) -> Game:
+        return make_game(self.game, self.board_size)
+
+    @property
+    def sampler(self) -> NetworkFile | None:
+        return (
+            NetworkFile.find(self.opening_network, game=self.game) if self.opening_network else None
+        )
+
+
+@dataclass(frozen=True)
+class SelfPlaySettings:
+    games: int = setting(1000, "Games of self-play", 0, MAX_GAMES)
+    target_temperature: float = setting(
+        1.0, "The policy target is visits^(1/this); 0 is the top move alone", 0, 100
+    )
+    random_moves: float = setting(
+        0.0, "Chance of playing any legal move instead; the target stays the player's", 0, 1
+    )
+
+
+@dataclass(frozen=True)
+class MatchSettings:
+    games: int = setting(
+        400,
+        "Games to play, an even number; with an SPRT, a limit, and 20,000 if unset",
+        2,
+        MAX_GAMES,
+    )
+    sprt: SprtSettings = field(default_factory=SprtSettings)
