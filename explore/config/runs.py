@@ -102,6 +102,10 @@ class Keys:
         if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", run.device):
             raise self.entries["device"].error(f"{run.device!r} is not auto, cpu, cuda or cuda:N.")
         if run.cluster:
+            if not self._typed("cluster"):
+                raise self.entries["cluster"].error(
+                    "a file cannot choose where to connect. Give it on the command line."
+                )
             if not re.fullmatch(r"(tcp|tls)://[^\s/@]+:[0-9]{1,5}", run.cluster):
                 raise self.entries["cluster"].error("write it as tcp://HOST:PORT, or with tls://.")
             self.forbid(("workers",), "every worker of the cluster plays", "cluster")

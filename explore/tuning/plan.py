@@ -26,7 +26,7 @@ from explore.learning.settings import (
 )
 from explore.search.player import Player
 from explore.search.settings import MAX_PLIES
-from explore.tuning.parameters import Parameter, parse_parameter
+from explore.tuning.parameters import Choice, Parameter, parse_parameter
 from explore.workers.settings import MAX_GAMES, RunSettings
 
 MAX_PARAMETERS = 16
@@ -90,13 +90,14 @@ class SweepPlan:
         }
 
     def samples(self) -> list[Player]:
-        """Players from all over the space, its two extremes included."""
+        """Players from all over the space, with its two extremes and every choice."""
         draw = random.Random(0).random
         units = [lambda: 0.0, lambda: 1.0, *[draw] * 200]
-        return [
-            self.source.variant({key: p.value_at(unit()) for key, p in self.parameters.items()})
-            for unit in units
-        ]
+        points = [{key: p.value_at(unit()) for key, p in self.parameters.items()} for unit in units]
+        for key, parameter in self.parameters.items():
+            if isinstance(parameter, Choice):
+                points += [points[0] | {key: value} for value in parameter.values]
+        return [self.source.variant(point) for point in points]
 
     def students(self) -> list[Player]:
         """As one is before it is trained."""
