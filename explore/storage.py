@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,3 +27,14 @@ def write_whole(path: Path, content: bytes) -> Path:
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def set_aside(path: Path) -> Path:
+    """Rename a file or a folder that something new is about to replace."""
+    names = (path.with_name(f"{path.name}.replaced-{number}") for number in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))
+
+
+def printable(text: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, as one from a Shift-JIS archive does."""
+    return text.encode(errors="backslashreplace").decode()

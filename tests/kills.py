@@ -22,7 +22,7 @@ COMMANDS = {
     "match": f"match greedy alphazero games=600 {SMALL}",
     "sweep": f"sweep temperature trials=12 games=24 confirm_games=64 probes=64 {SMALL}",
     "tournament": f"tournament greedy alphazero katago games=160 {SMALL}",
-    "selfplay": f"selfplay alphazero --out games.hcpe3 games=400 {SMALL}",
+    "selfplay": f"selfplay alphazero --out games.hcpe3 seed=0 games=400 {SMALL}",
     "train": "train hex board_size=5 iterations=3 selfplay.games=300 all.search.simulations=8",
     "train tdleaf": "train tdleaf iterations=2 selfplay.games=40 rating.games=4 "
     "rating.final_games=8",

@@ -59,7 +59,7 @@ def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch):
 def test_a_stopped_run_takes_up_its_games_where_they_were(monkeypatch):
     def play(**options):
         counted.clear()
-        api.selfplay("alphazero", *QUICK, "games=40", out="a.hcpe3", **options)
+        api.selfplay("alphazero", *QUICK, "games=40", "seed=0", out="a.hcpe3", **options)
         return Path("a.hcpe3").read_bytes(), counted[0]
 
     def interrupt():

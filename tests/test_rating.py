@@ -117,7 +117,7 @@ def test_copies_never_narrow_an_interval():
         often.add(pair)
         by_chance.add(pair)
     assert often.rating() == once.rating()
-    assert by_chance.evidence == pytest.approx([0.1, 0, 0.1, 0, 2.8])
+    assert by_chance.all.evidence == pytest.approx([0.1, 0, 0.1, 0, 2.8])
 
 
 @pytest.mark.parametrize(("truth", "wrong"), [(0, "h1"), (70, "h0")])

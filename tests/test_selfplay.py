@@ -12,7 +12,7 @@ from explore.errors import InputError
 from explore.games.shogi.hcp import sfen_of_hcp
 from explore.records import hcpe
 
-SMALL = (*QUICK, "max_plies=30")
+SMALL = (*QUICK, "max_plies=30", "seed=0")
 
 
 def read_hcpe3(path):

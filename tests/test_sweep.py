@@ -130,7 +130,7 @@ def test_the_tuner_finds_a_peak_and_what_matters():
     assert effects["kind"]["as_good"] == ["good"]
     assert effects["rate"]["as_good"][0] < 0.01 < effects["rate"]["as_good"][1]
     _, early = tune(parameters, elo, lambda _: 0.5, None, waves=1)
-    assert gain_from_doubling(early) > effects.gain_from_doubling(model)
+    assert gain_from_doubling(early) > gain_from_doubling(model)
 
 
 def test_the_tuner_buys_variety_where_it_is_cheap():

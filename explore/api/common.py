@@ -19,7 +19,8 @@ RESULT_FORMAT = 1
 METRICS = (
     *("elo", "elo_low", "elo_high", "los", "llr", "variety", "unique_positions"),
     *("games", "wins", "draws", "losses", "distinct_pairs", "plies", "play_seconds"),
-    *("positions", "distinct_positions"),
+    *("positions", "distinct_positions", "forfeits", "forfeits_by_player", "drawn_by_limit"),
+    *("looks", "failed", "failed_trials"),
 )
 
 
@@ -72,10 +73,10 @@ def warn_of_self_play_copies(
 
 def size_to_reach(arena: Arena, asked: int, unit: str) -> int:
     """A run grows, but never shrinks: asking for less gives the stored result."""
-    stored = arena.journal.notes.get("finished", 0)
+    stored = max(arena.journal.finished_sizes, default=0)
     if stored >= asked:
         larger = f", for {stored} {unit}" if stored > asked else ""
-        arena.observer.say(f"This is the stored result{larger}. Use --fresh to play again.")
+        arena.observer.say(f"This is the stored result{larger}. --fresh plays again.")
     return max(asked, stored)
 
 

@@ -11,9 +11,9 @@ from explore.api.common import Result
 from explore.arena.arena import Arena, Pairing
 from explore.arena.match import Standing, breakdown, elo_history, play_match, summary
 from explore.arena.observer import Observer
-from explore.config import schema
 from explore.config.matches import MatchPlan, plan_match
 from explore.config.players import differences
+from explore.identity import identity_of
 from explore.records import files
 from explore.reporting import sentences
 from explore.reporting.tracker import Tracker
@@ -51,28 +51,28 @@ def match(
         subject = {
             "a": plan.a.fingerprint(),
             "b": plan.b.fingerprint(),
-            "sprt": schema.values_of(plan.match.sprt),
+            "sprt": identity_of(plan.match.sprt),
         }
         journal = arena.open_journal("match", subject, fresh)
         games = common.size_to_reach(arena, plan.match.games, "games")
         params = common.run_params(arena, plan.settings(), a=plan.a, b=plan.b)
         del params["games"]  # it may grow, and MLflow's parameters cannot, so it is a metric
-        with tracker.run(journal, f"{plan.a.name} vs {plan.b.name}", params, games) as unpublished:
+        with tracker.run(
+            journal, f"{plan.a.name} vs {plan.b.name}", params, games, arena.replaced
+        ) as unpublished:
             standing = play_match(arena, pairing, games // 2, plan.match.sprt, "Playing")
             arena.pool.close()  # an SPRT may have left games in progress
             arena.finish(games)
             observer.stage("Writing the report")
             result = players | _result(plan, arena, standing) | common.run_facts(journal, tracker)
-            if unpublished or not all(
-                Path(result[name]).exists() for name in ("records", "report")
-            ):
-                _report(arena, pairing, result, params, tracker if unpublished else None)
+            _report(arena, pairing, result, params, tracker if unpublished else None)
         return result
 
 
 def _result(plan: MatchPlan, arena: Arena, standing: Standing) -> Result:
     tally, sprt = standing.tally, plan.match.sprt
-    result = summary(tally) | {"verdict": tally.rating().verdict, "sprt": standing.decision}
+    look = arena.journal.look(2 * tally.pairs)
+    result = summary(tally, look) | {"verdict": tally.verdict(look), "sprt": standing.decision}
     if standing.decision:
         result |= {"llr": standing.llr, "sprt_elo": [sprt.elo0, sprt.elo1]}
     result |= breakdown(arena.journal.games("match", tally.pairs))
@@ -97,4 +97,4 @@ def _report(
     ]
     if tracker:
         metrics = common.metrics_of(result) | {"resignation": result["resignation"]}
-        tracker.publish(metrics, written, history)
+        tracker.publish(metrics, written, history, {"verdict": result["verdict"]})

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,12 @@ from explore.api import common
 from explore.api.common import Result
 from explore.arena.arena import Arena, Pairing
 from explore.arena.observer import Observer
-from explore.arena.selfplay import describe, games_of, pairs_for, play_games, write_data
+from explore.arena.outputs import Output
+from explore.arena.selfplay import describe, games_of, pairs_for, play_games
 from explore.config.selfplay import SelfPlayPlan, plan_selfplay
-from explore.errors import InputError
+from explore.identity import identity_of
 from explore.records import files
 from explore.reporting.tracker import Tracker
-from explore.storage import digest_of
 
 LABEL = "selfplay"
 
@@ -36,47 +35,42 @@ def selfplay(
     observer = observer or Observer()
     pairing = Pairing(LABEL, plan.player, plan.player, self_play=plan.selfplay)
     arena = Arena(plan.run, [plan.player], plan.openings, plan.selfplay.games, observer)
-    with contextlib.closing(arena):
+    with contextlib.closing(arena), contextlib.ExitStack() as stack:
         common.prepare(arena, dry_run)
         common.warn_of_self_play_copies(observer, plan.player, plan.selfplay, plan.openings)
         if dry_run:
             return plan.settings()
 
         tracker = Tracker(observer.say)
-        subject = asdict(plan.selfplay) | {"games": None, "player": plan.player.fingerprint()}
-        journal = arena.open_journal("selfplay", subject, fresh)
-        if plan.out.exists() and not fresh and f"wrote/{digest_of(plan.out)}" not in journal.notes:
-            raise InputError(
-                f"{plan.out} exists, and is not from this run. "
-                "Choose another name, or replace it with --fresh."
-            )
-        games = plan.selfplay.games
-        size = max(games, journal.notes.get("finished", 0))  # MLflow keeps the largest
-        params = common.run_params(arena, plan.settings(), player=plan.player)
+        subject = identity_of(plan.selfplay) | {"games": None, "player": plan.player.fingerprint()}
+        output = Output(plan.out, arena, subject)
+        stack.enter_context(output.locked())
+        games = max(plan.selfplay.games, output.open_run(plan.seed_given, fresh))
+        if games > plan.selfplay.games:
+            observer.say(f"{plan.out.name} already holds {games} games, and keeps them.")
+        journal, seed = arena.journal, {"seed": arena.settings.seed}
+        size = max(games, *journal.finished_sizes, 0)  # MLflow keeps the largest
+        params = common.run_params(arena, plan.settings() | seed, player=plan.player)
         del params["games"]  # it may grow, and MLflow's parameters cannot, so it is a metric
-        with tracker.run(journal, f"selfplay {plan.player.name}", params, size) as unpublished:
+        name = f"selfplay {plan.player.name}"
+        with tracker.run(journal, name, params, size, arena.replaced) as unpublished:
             play_games(arena, {pairing: pairs_for(games)}, "Playing")
             arena.finish(size)
-            facts = common.run_facts(journal, tracker)
+            facts = seed | common.run_facts(journal, tracker)
             observer.stage(f"Writing {plan.out.name}")
-            result, written = _write_files(plan, arena, facts, params)
+            output.write(games_of(arena, LABEL, games), games)
+            result, written = _write_files(plan, arena, games, facts, params)
             if unpublished:
                 tracker.publish(common.metrics_of(result), written)
         return result
 
 
 def _write_files(
-    plan: SelfPlayPlan, arena: Arena, facts: Result, params: Result
+    plan: SelfPlayPlan, arena: Arena, games: int, facts: Result, params: Result
 ) -> tuple[Result, list[Path]]:
     from explore.reporting import pages  # matplotlib is slow to import
 
-    journal, records = arena.journal, functools.partial(games_of, arena, LABEL, plan.selfplay.games)
-    # Noted before it takes its name, so that a kill never leaves a file that seems a stranger's.
-    plan.out.parent.mkdir(parents=True, exist_ok=True)
-    staged = write_data(plan.out.with_name(f".new.{plan.out.name}"), records())
-    journal.note(f"wrote/{digest_of(staged)}", True)
-    staged.replace(plan.out)
-
+    journal, records = arena.journal, functools.partial(games_of, arena, LABEL, games)
     result = {"player": plan.player.name, "out": str(plan.out)}
     result |= describe(arena.game, records()) | facts
     return result, [

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,13 @@ from explore.arena.arena import Arena, Pairing
 from explore.arena.observer import Observer
 from explore.config import schema
 from explore.config.players import effective_settings, player_yaml
+from explore.identity import identity_of
 from explore.learning.settings import SWEEPABLE_KEYS
 from explore.learning.students import TrainingCheck
 from explore.records import files
 from explore.reporting import sentences
 from explore.reporting.tracker import Tracker
+from explore.search.player import Player
 from explore.tuning.plan import SweepPlan, plan_sweep
 
 
@@ -54,36 +55,56 @@ def sweep(
         trials = common.size_to_reach(arena, settings.trials, "trials")
         params = common.run_params(arena, plan.settings(), baseline=plan.baseline)
         del params["trials"]  # it may grow, and MLflow's parameters cannot, so it is a metric
-        with tracker.run(journal, f"sweep {plan.name}", params, trials) as unpublished:
+        with tracker.run(
+            journal, f"sweep {plan.name}", params, trials, arena.replaced
+        ) as unpublished:
             publish_match = functools.partial(_publish_match, plan, arena, tracker)
             found = journal.remember(
-                f"result/{trials}", lambda: Sweep(plan, arena, publish_match).run(trials)
+                f"result/{trials}",
+                lambda: Sweep(plan, arena, publish_match).run(trials),
+                # The first release left some keys out.
+                lambda stored: (
+                    "advice_for" in stored
+                    and all(journal.holds(x["match"], x["games"] // 2) for x in _matches(stored))
+                ),
             )
             arena.finish(trials)
             observer.stage("Writing the report")
             result = _completed(plan, found, journal.folder) | common.run_facts(journal, tracker)
             written = _write_files(plan, arena, result, params)
             if unpublished:
-                for match in [*result["trials"], result["recommended"]]:
+                for match in _matches(result):
                     publish_match(match)
-                tracker.publish(_metrics(result), written)
+                tags = {key: result[key] for key in ("verdict", "advice_for")}
+                tracker.publish(_metrics(result), written, tags=tags | _values(result))
         return result
 
 
+def _matches(result: Result) -> list[Result]:
+    return [*result["trials"], result["recommended"]]
+
+
 def _subject(plan: SweepPlan) -> Result:
-    settings = asdict(plan.sweep) | {"name": plan.name, "baseline": plan.baseline.fingerprint()}
+    settings = identity_of(plan.sweep) | {
+        "name": plan.name,
+        "baseline": plan.baseline.fingerprint(),
+    }
     del settings["trials"], settings["description"]
     settings["lesson"] = plan.learning and plan.learning.fingerprint()
     # A list, because the order of the parameters shapes the proposals.
     return settings | {
-        "params": [[key, asdict(parameter)] for key, parameter in plan.parameters.items()]
+        "params": [[key, identity_of(parameter)] for key, parameter in plan.parameters.items()]
     }
 
 
 def _completed(plan: SweepPlan, found: Result, folder: Path) -> Result:
     """With the paths, which are not journalled because a folder may move."""
     return found | {
-        "recommended": found["recommended"] | {"file": str(folder / "recommended.yaml")},
+        "recommended": found["recommended"]
+        | {
+            "file": str(folder / "recommended.yaml"),
+            "best_found_file": str(folder / "best_found.yaml"),
+        },
         "baseline": found["baseline"] | plan.described({}),
         "conditions": sentences.conditions(effective_settings(plan.baseline), plan.run.rules),
         "variety_plies": min(plan.sweep.variety_plies, plan.run.max_plies),
@@ -94,10 +115,10 @@ def _write_files(plan: SweepPlan, arena: Arena, result: Result, params: Result) 
     from explore.reporting import pages, plots  # matplotlib is slow to import
 
     journal, found = arena.journal, result["recommended"]
-    player = plan.candidate("recommended", found["params"])
-    player_file, front = player_yaml(player), plots.front(result)
-    if training := [f"{k}={x}" for k, x in found["params"].items() if k in SWEEPABLE_KEYS]:
-        player_file = f"# Train with: {' '.join(training)}\n{player_file}"
+    better = result["verdict"] == "better"
+    player = plan.candidate("recommended" if better else "best found", found["params"])
+    player_file, front = _player_file(player, found["params"]), plots.front(result)
+    kept = _player_file(plan.baseline, result["baseline"]["params"])
     front.savefig(picture := journal.folder / "elo_against_variety.png", dpi=130)
     page = pages.sweep_page(result, front, player, plan.baseline, player_file)
 
@@ -109,11 +130,17 @@ def _write_files(plan: SweepPlan, arena: Arena, result: Result, params: Result) 
     return [
         picture,
         files.write_text(Path(result["report"]), [page]),
-        files.write_text(Path(found["file"]), [player_file]),
+        files.write_text(Path(found["file"]), [player_file if better else kept]),
+        files.write_text(Path(found["best_found_file"]), [player_file]),
         *files.write_games(journal.folder, arena.game, records),
         files.write_json(journal.folder / "settings.json", params),
         files.write_json(journal.folder / "result.json", result),
     ]
+
+
+def _player_file(player: Player, params: Result) -> str:
+    training = " ".join(f"{key}={x}" for key, x in params.items() if key in SWEEPABLE_KEYS)
+    return f"# Train with: {training}\n" * bool(training) + player_yaml(player)
 
 
 def _publish_match(plan: SweepPlan, arena: Arena, tracker: Tracker, match: Result) -> None:
@@ -141,6 +168,12 @@ def _metrics(result: Result) -> Result:
             "trials": len(result["trials"]),
             "baseline_variety": result["baseline"]["variety"],
             "gain_from_doubling": result["gain_from_doubling"],
-            "recommended": found["params"],
         }
+        | _values(result)
     )
+
+
+def _values(result: Result) -> Result:
+    """The swept keys' values that the verdict recommends, and those of the best setting found."""
+    advised = result["recommended" if result["verdict"] == "better" else "baseline"]
+    return {"recommended": advised["params"], "best_found": result["recommended"]["params"]}

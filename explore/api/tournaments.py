@@ -48,7 +48,7 @@ def tournament(
         params = common.run_params(arena, plan.settings(), **plan.lettered())
         del params["games"]  # it may grow, and MLflow's parameters cannot, so it is a metric
         name = f"tournament of {', '.join(player.name for player in plan.players)}"[:200]
-        with tracker.run(journal, name, params, games) as unpublished:
+        with tracker.run(journal, name, params, games, arena.replaced) as unpublished:
             play_tournament(arena, pairings, games // 2)
             arena.finish(games)
             observer.stage("Writing the report")

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from explore.arena.arena import Arena
 from explore.arena.observer import Observer
 from explore.config.single import plan_player
 from explore.errors import InputError
+from explore.identity import identity_of
 from explore.learning.iteration import Iterations, Learner
 from explore.learning.leaf_learner import LeafLearner
 from explore.learning.recipe import RecipePlan, plan_recipe
@@ -24,6 +24,7 @@ from explore.seeds import derive_seed
 from explore.storage import digest_of
 
 ELO = ("elo", "elo_low", "elo_high")
+FINAL = (*ELO, "verdict", "looks", "confidence")
 
 
 def train(
@@ -51,7 +52,9 @@ def train(
         count = common.size_to_reach(arena, plan.recipe.iterations, "iterations")
         params = common.run_params(arena, plan.settings())
         del params["iterations"]  # it may grow, and MLflow's parameters cannot, so it is a metric
-        with tracker.run(journal, f"train {plan.name}", params, count) as unpublished:
+        with tracker.run(
+            journal, f"train {plan.name}", params, count, arena.replaced
+        ) as unpublished:
 
             def on_iteration(row: Result) -> None:
                 observer.say(sentences.iteration_line(row, count))
@@ -66,7 +69,8 @@ def train(
             result = _result(plan, found, exported) | common.run_facts(journal, tracker)
             written = [*exported.values(), *_write_files(arena, result, params)]
             if unpublished:
-                tracker.publish(common.metrics_of(result), written)
+                tags = {"verdict": result["verdict"]}
+                tracker.publish(common.metrics_of(result), written, tags=tags)
         return result
 
 
@@ -105,7 +109,7 @@ def _prepare(plan: RecipePlan, arena: Arena, dry_run: bool) -> Callable[[], Lear
 
 
 def _subject(plan: RecipePlan) -> Result:
-    subject = asdict(plan.recipe) | {
+    subject = identity_of(plan.recipe) | {
         "name": plan.name,
         "lesson": plan.learning.fingerprint(),
         "data": [digest_of(path) for path in plan.data],
@@ -129,7 +133,7 @@ def _result(plan: RecipePlan, found: Result, exported: Mapping[str, Path]) -> Re
         "recipe": plan.name,
         "learner": plan.learning.settings().learner,
         "opponent": plan.opponent.name if plan.opponent else "its start",
-        **{key: found["final"][key] for key in (*ELO, "verdict")},
+        **{key: found["final"][key] for key in FINAL},
         **found,
         **{key: str(path) for key, path in exported.items()},
     }

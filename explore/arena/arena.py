@@ -1,19 +1,19 @@
 """Where one run's games are played: its workers, its openings and its journal."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from explore.arena import folders
 from explore.arena.observer import Observer
 from explore.arena.openings import ListedOpenings, OpeningList, Openings, SampledOpenings
 from explore.arena.unfinished import Unfinished
 from explore.games.protocol import BLACK, Outcome
+from explore.identity import identity_of
 from explore.networks.files import NetworkFile
 from explore.rating.tally import PairResult, Tally
-from explore.records.journal import Journal
+from explore.records.journal import DAMAGED_NAME, Journal
 from explore.search.player import Player
 from explore.search.settings import LeafRule
 from explore.seeds import derive_seed
@@ -24,7 +24,6 @@ from explore.workers.settings import RunSettings, SelfPlaySettings
 # Raise this when the same settings would give other games, so that old journals are not resumed.
 BEHAVIOUR_VERSION = 1
 MIN_STAGE_PAIRS = 1024
-RUNS_FOLDER = "explore-runs"
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,7 @@ class Arena:
         self.settings, self.listed, self.observer = settings, listed, observer
         self.game = settings.rules
         self._players = players
+        self.replaced: list[str] = []  # the names of folders that were set aside
         self._forfeits: set[tuple[str, str]] = set()
         self.pool = Pool(settings, pairs_at_once, observer.say)
         self._sampler = settings.sampler
@@ -93,23 +93,51 @@ class Arena:
                 f"Using {self.pool.workers} workers, so that timed engines have their cores."
             )
 
+    def reseed(self, seed: int) -> None:
+        self.settings = replace(self.settings, seed=seed)
+        self.openings = self.make_openings(self.listed, self._players[-1].network, seed)
+
+    def stored_run(self, kind: str, subject: dict[str, Any]) -> Path | None:
+        """The folder of an earlier start of this run."""
+        stored = self._stored_identity(kind, subject)
+        return folders.folder_of(kind, stored) if stored else None
+
+    def replace_run(self, folder: Path) -> None:
+        aside = folders.set_run_aside(folder)
+        self.replaced.append(folder.name)
+        self.observer.say(f"The earlier run is kept in {aside}.")
+
     def open_journal(self, kind: str, subject: dict[str, Any], fresh: bool) -> Journal:
-        """The same settings and `subject` always lead to the same folder."""
-        run = asdict(self.settings) | {"precision": self.pool.precision}
+        if fresh and (folder := self.stored_run(kind, subject)):
+            self.replace_run(folder)
+        stored = None if fresh else self._stored_identity(kind, subject)
+        identity = stored or self._identity(kind, subject)
+        named = self.settings.precision != "auto"
+        heading = {"identity": identity, "precision_was_named": named}
+        self.journal = journal = Journal(folders.folder_of(kind, identity), heading)
+        if journal.damaged_lines:
+            self.observer.say(
+                f"Damaged lines in the journal: {journal.damaged_lines}. They are now in "
+                f"{journal.folder / DAMAGED_NAME}, and their work is done again."
+            )
+        self._unfinished = Unfinished(journal)
+        return journal
+
+    def _stored_identity(self, kind: str, subject: dict[str, Any]) -> dict[str, Any] | None:
+        auto = self.settings.precision == "auto"
+        return folders.stored_identity(kind, self._identity(kind, subject), auto)
+
+    def _identity(self, kind: str, subject: dict[str, Any]) -> dict[str, Any]:
+        run = identity_of(self.settings) | {"precision": self.pool.precision}
         del run["workers"], run["device"], run["cluster"]
         run |= {"board_size": self.game.shape.side}
         run["opening_network"] = self._sampler and self._sampler.key
         if self.listed:
             run["openings"] = self.listed.digest()
-        identity = {"behaviour": BEHAVIOUR_VERSION, "run": run, kind: subject}
-        folder = Path.cwd() / RUNS_FOLDER / f"{kind}-{_digest(identity)[:12]}"
-        self.journal = Journal(folder, identity, fresh)
-        self._unfinished = Unfinished(self.journal)
-        return self.journal
+        return {"behaviour": BEHAVIOUR_VERSION, "run": run, kind: subject}
 
     def finish(self, size: int) -> None:
-        """The run has reached this many games, trials or iterations."""
-        self.journal.note("finished", size)
+        self.journal.finish(size)
         self._unfinished.clear()
 
     def gather(self, jobs: Sequence[GameJob | ProbeJob]) -> list[Any]:
@@ -150,11 +178,7 @@ class Arena:
 
     def tally(self, pairing: Pairing, end: int, first: int = 0) -> Tally:
         """Of those pairs from `first` to `end` that have been played."""
-        tally = Tally(pairing.deterministic)
-        for pair in range(first, end):
-            if result := self.journal.result(pairing.label, pair):
-                tally.add(result)
-        return tally
+        return self.journal.tally(pairing.label, range(first, end), pairing.deterministic)
 
     def _warn_of_forfeit(self, job: GameJob, outcome: Outcome) -> None:
         loser = job.players[outcome.winner == BLACK].name
@@ -179,7 +203,3 @@ class Arena:
                 self_play=pairing.self_play,
                 leaf_rule=pairing.leaf_rule,
             )
-
-
-def _digest(data: Any) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()

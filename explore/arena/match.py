@@ -7,6 +7,7 @@ from typing import Any
 
 from explore.arena.arena import Arena, Pairing
 from explore.rating import sprt
+from explore.rating.looks import alpha_at
 from explore.rating.tally import Tally
 from explore.records.games import Record, half_points
 from explore.workers.settings import SprtSettings
@@ -38,8 +39,9 @@ class Standing:
         while not self.over and (result := self._journal.result(self._label, self.tally.pairs)):
             self.tally.add(result)
             if test.elo0 is not None and test.elo1 is not None:
-                self.llr = sprt.log_likelihood_ratio(self.tally.evidence, test.elo0, test.elo1)
-                self.decision = sprt.decide(self.llr, test.alpha, test.beta)
+                self.llr, self.decision = sprt.judge(
+                    self.tally, test.elo0, test.elo1, test.alpha, test.beta
+                )
 
 
 def play_match(
@@ -67,15 +69,31 @@ def play_match(
     return standing
 
 
-def summary(tally: Tally) -> dict[str, Any]:
-    return asdict(tally.rating()) | {
+def summary(tally: Tally, look: int = 1) -> dict[str, Any]:
+    return asdict(tally.rating(look)) | {
         "games": 2 * tally.pairs,
         "plies": tally.plies,
         "wins": tally.wins,
         "draws": tally.draws,
         "losses": tally.losses,
-        "pentanomial": tally.pentanomial,
-        "distinct_pairs": tally.distinct_pairs,
+        "pentanomial": tally.all.pentanomial,
+        "distinct_pairs": tally.all.distinct_pairs,
+        **endings(tally),
+        **confidence(look),
+    }
+
+
+def confidence(look: int) -> dict[str, Any]:
+    return {"looks": look, "confidence": 1 - alpha_at(look)}
+
+
+def endings(*tallies: Tally) -> dict[str, Any]:
+    """The games that play did not decide."""
+    forfeits = {side: sum(tally.forfeits[side] for tally in tallies) for side in "ab"}
+    return {
+        "forfeits": sum(forfeits.values()),
+        "forfeits_by_player": forfeits,
+        "drawn_by_limit": sum(tally.drawn_by_limit for tally in tallies),
     }
 
 
@@ -109,10 +127,10 @@ def elo_history(
 ) -> list[dict[str, Any]]:
     """The rating after evenly spaced numbers of games, the last included."""
     marks = {-(-pairs * step // points) for step in range(1, points + 1)}
-    tally, history = Tally(pairing.deterministic), []
+    tally, history, look = Tally(pairing.deterministic), [], arena.journal.look(2 * pairs)
     results = (arena.journal.result(pairing.label, pair) for pair in range(pairs))
     for result in filter(None, results):
         tally.add(result)
         if tally.pairs in marks:
-            history.append({"games": 2 * tally.pairs} | asdict(tally.rating()))
+            history.append({"games": 2 * tally.pairs} | asdict(tally.rating(look)))
     return history

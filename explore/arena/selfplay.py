@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from explore.arena.arena import Arena, Pairing
-from explore.games.protocol import Game, Line
+from explore.games.protocol import FORFEITS, Game, Line
 from explore.records import hcpe
 from explore.records.games import Record
 from explore.storage import replacing
@@ -52,9 +52,12 @@ def describe(game: Game, records: Iterable[Record]) -> dict[str, Any]:
     """How many games and training positions there are, how many differ, and who won."""
     results: Counter[str] = Counter()
     distinct, plies, positions, left_out = _DistinctKeys(), 0, 0, 0
+    forfeits = drawn_by_limit = 0
     for record in records:
         results[record["result"]] += 1
         plies += len(record["moves"])
+        drawn_by_limit += record["reason"] == "max_plies"
+        forfeits += record["reason"] in FORFEITS
         if "hcpe3" not in record:
             left_out += 1
             continue
@@ -70,6 +73,8 @@ def describe(game: Game, records: Iterable[Record]) -> dict[str, Any]:
         "unique_positions": unique / max(1, positions),
         "results": {side: results[side] for side in ("black", "draw", "white")},
         "left_out": left_out,
+        "forfeits": forfeits,
+        "drawn_by_limit": drawn_by_limit,
     }
 
 

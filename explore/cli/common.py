@@ -1,14 +1,14 @@
 """Arguments that several commands take, and how every command ends."""
 
 import contextlib
-import errno
 import signal
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from explore.errors import InputError, RunError
+from explore.errors import InputError, RunError, is_disk_full
+from explore.storage import printable
 
 Overrides = Annotated[
     list[str] | None,
@@ -24,7 +24,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JS
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
 ]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Start over instead of resuming.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start over. The earlier run is kept aside.")]
 DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
 PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
 
@@ -33,14 +33,26 @@ PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
 def exit_codes(
     interrupted: str = "Interrupted. Run the same command again to resume.",
 ) -> Iterator[None]:
-    for stop in (signal.SIGINT, signal.SIGTERM):  # a background job starts out deaf to SIGINT
-        signal.signal(stop, signal.default_int_handler)
+    stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):  # a background job starts out deaf to SIGINT
+        signal.signal(number, stop)
     try:
         yield
-    except KeyboardInterrupt:
-        typer.echo(interrupted, err=True)
-        raise typer.Exit(130) from None
-    except (InputError, RunError, OSError) as error:
-        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-        typer.echo(f"Error: {DISK_FULL if full else error}", err=True)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    except (Exception, KeyboardInterrupt) as error:
+        # Compiled libraries turn an interrupt into errors of their own.
+        if stopped or isinstance(error, KeyboardInterrupt):
+            message, status = interrupted, 130
+        elif is_disk_full(error):
+            message, status = f"Error: {DISK_FULL}", 1
+        elif isinstance(error, InputError | RunError | OSError):
+            message, status = f"Error: {error}", 2 if isinstance(error, InputError) else 1
+        else:
+            raise
+        typer.echo(printable(message), err=True)
+        raise typer.Exit(status) from None

@@ -39,23 +39,26 @@ def match(result: Result) -> str:
 
 
 def sweep(result: Result) -> str:
-    player = ("Player", _short(result["recommended"]["file"]))
+    files = [("Player", _short(result["recommended"]["file"]))]
+    if result["verdict"] != "better":
+        files.append(("Rejected", _short(result["recommended"]["best_found_file"])))
     model = aligned(sentences.parameter_rows(result)), "", sentences.sweep_outlook(result), ""
     return "\n".join(
         [
             "",
             sentences.sweep_verdict(result),
-            sentences.sweep_conditions(result),
+            *sentences.sweep_details(result),
             "",
             *(model if result["effects"] else ()),
-            _where(result, player),
+            _where(result, *files),
         ]
     )
 
 
 def tournament(result: Result) -> str:
     tables = (aligned(rows(result)) for rows in (sentences.rating_rows, sentences.cross_rows))
-    return "\n" + "\n\n".join([sentences.tournament_verdict(result), *tables, _where(result)])
+    verdict = "\n".join([sentences.tournament_verdict(result), *sentences.caveats(result)])
+    return "\n" + "\n\n".join([verdict, *tables, _where(result)])
 
 
 def selfplay(result: Result) -> str:

@@ -25,10 +25,12 @@ class SelfPlayPlan:
     selfplay: SelfPlaySettings
     run: RunSettings
     openings: OpeningList | None
+    seed_given: bool
 
     def settings(self) -> dict[str, Any]:
         player = {"player": effective_settings(self.player)}
-        return schema.values_of(self.selfplay) | schema.values_of(self.run) | player
+        seed = {} if self.seed_given else {"seed": None}
+        return schema.values_of(self.selfplay) | schema.values_of(self.run) | seed | player
 
 
 def plan_selfplay(name: str, out: Path, words: Sequence[str]) -> SelfPlayPlan:
@@ -51,7 +53,7 @@ def plan_selfplay(name: str, out: Path, words: Sequence[str]) -> SelfPlayPlan:
             "it would have no effect, because an engine names only one move."
         )
     _check_out(out, keys.game)
-    return SelfPlayPlan(player, out.absolute(), settings, *keys.run())
+    return SelfPlayPlan(player, out.absolute(), settings, *keys.run(), "seed" in keys.entries)
 
 
 def _check_out(out: Path, game: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explore.errors import InputError
+from explore.errors import InputError, RunError
 from explore.games.protocol import MAX_MOVES, PACKED_BYTES, Game
 from explore.jit import kernel
 from explore.records import hcpe
@@ -31,7 +31,7 @@ class DataFile:
     def __init__(self, path: Path, game: Game) -> None:
         """Reads it once through. Raises InputError at the first record that is malformed."""
         self.path, self._is_hcpe = path, path.suffix.lower() == ".hcpe"
-        self.has_scores = False
+        self.has_scores, self._version = False, _version(path)
         chunks, number = [], 0
         for offset, records in self._blocks():
             starts = records.games[:-1, START]
@@ -55,7 +55,13 @@ class DataFile:
     def read(self, chunk: int) -> tuple[Records, int]:
         """With the number of its first game."""
         (start, number, _), (end, _, _) = self._chunks[chunk : chunk + 2].tolist()
-        return self._parsed(np.fromfile(self.path, np.uint8, end - start, offset=start)), number
+        data = np.fromfile(self.path, np.uint8, end - start, offset=start)
+        if _version(self.path) != self._version:
+            raise RunError(
+                f"{self.path} has changed since the run began. Put the old file back to resume; "
+                "with the new one, the same command starts another run."
+            )
+        return self._parsed(data), number
 
     def error(self, number: int, problem: str) -> InputError:
         unit = "position" if self._is_hcpe else "game"
@@ -75,6 +81,10 @@ class DataFile:
     def _parsed(self, data: np.ndarray) -> Records:
         data = _as_games(data) if self._is_hcpe else data
         return Records(data, *parse(data))
+
+
+def _version(path: Path) -> tuple[int, int]:
+    return path.stat().st_size, path.stat().st_mtime_ns
 
 
 def _as_games(data: np.ndarray) -> np.ndarray:

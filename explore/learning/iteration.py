@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from explore.arena.arena import Arena, Pairing
-from explore.arena.match import play_match, summary
+from explore.arena.match import endings, play_match, summary
 from explore.learning.recipe import RecipePlan
 from explore.rating.elo import Rating
 from explore.rating.ladder import Ladder
@@ -48,22 +48,26 @@ class Iterations:
         final = self._match(f"final-{count}", count, 0, "Final rating")
         parts = [row[key] for row in rows for key in ("selfplay", "rating") if key in row]
         totals = {key: sum(part[key] for part in [*parts, final]) for key in ("games", "plies")}
-        return {"iterations": rows, "final": final} | totals
+        matches = [final, *(row["rating"] for row in rows if "rating" in row)]
+        tallies = (self._journal.tally(x["match"], range(x["games"] // 2)) for x in matches)
+        return {"iterations": rows, "final": final} | totals | endings(*tallies)
 
     def _match(self, label: str, number: int, against: int, title: str) -> Result:
         """Every iteration is rated on the same openings, and the last once more on others."""
-        sizes = self._plan.recipe.rating
+        sizes, journal = self._plan.recipe.rating, self._journal
         final = label.startswith("final")
         pairs, first = (
             (sizes.final_games // 2, sizes.games // 2) if final else (sizes.games // 2, 0)
         )
+        look = journal.look(number) if final else 1
 
         def play() -> Result:
             pairing = Pairing(label, self._player(number), self._player(against), first)
             tally = play_match(self._arena, pairing, pairs, SprtSettings(), title).tally
-            return {"match": label, "verdict": tally.rating().verdict} | summary(tally)
+            return {"match": label, "verdict": tally.verdict(look)} | summary(tally, look)
 
-        return self._journal.remember(label, play)
+        match = journal.remember(label, play, lambda _: journal.holds(label, pairs))
+        return summary(journal.tally(label, range(pairs)), look) | match
 
     def _player(self, number: int) -> Player:
         if number == 0 and self._plan.opponent:

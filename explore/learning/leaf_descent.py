@@ -67,8 +67,8 @@ class Descent:
         self._path.parent.mkdir(exist_ok=True)
         if self._path.exists():
             self.progress = _read(self._path)
-            # After --fresh or a power cut, the file may be ahead of the journal.
-            if not all(arena.journal.result(label, pair) for pair in range(self.pairs_done)):
+            # After a power cut, the file may be ahead of the journal.
+            if not arena.journal.holds(label, self.pairs_done):
                 self.progress = start
 
     @property

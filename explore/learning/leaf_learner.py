@@ -89,7 +89,7 @@ class LeafSchool:
         self._arena, self._learning = arena, learning
         self.baseline_course = Course("baseline", baseline, learning.settings())
 
-    def students(self, courses: Sequence[Course], title: str) -> list[Player]:
+    def students(self, courses: Sequence[Course], title: str) -> Sequence[Player | None]:
         arena, learning = self._arena, self._learning
         assert learning.start_weights
         start = Progress(learning.start_weights.vector)

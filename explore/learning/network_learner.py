@@ -14,7 +14,7 @@ import torch
 
 from explore.arena import selfplay
 from explore.arena.arena import Arena, Pairing
-from explore.errors import InputError, RunError
+from explore.errors import RunError
 from explore.learning.datafiles import DataFile
 from explore.learning.dataset import Dataset
 from explore.learning.recipe import RecipePlan
@@ -46,9 +46,13 @@ class NetworkLearner:
         write_native(start, self._network_path(0))
 
     def iterate(self, number: int, title: str) -> Result:
-        played = self._journal.remember(f"played/{number}", lambda: self._play(number, title))
-        trained = self._journal.remember(f"trained/{number}", lambda: self._train(number, title))
-        return played | trained
+        journal, pairs = self._journal, selfplay.pairs_for(self._settings.selfplay.games)
+        played = journal.remember(
+            f"played/{number}",
+            lambda: self._play(number, title),
+            lambda _: journal.holds(f"selfplay-{number}", pairs),
+        )
+        return played | journal.remember(f"trained/{number}", lambda: self._train(number, title))
 
     def player(self, number: int) -> Player:
         return replace(self._plan.learning.student, network=self._network(number))
@@ -77,6 +81,13 @@ class NetworkLearner:
         return {"selfplay": selfplay.describe(arena.game, records)}
 
     def _train(self, number: int, title: str) -> Result:
+        """First the iterations before it, back to the last whose optimizer's state is kept."""
+        kept = next((n for n in range(number - 1, 0, -1) if self._state_path(n).exists()), 0)
+        for earlier in range(kept + 1, number):
+            self._train_once(earlier, title)
+        return self._train_once(number, title)
+
+    def _train_once(self, number: int, title: str) -> Result:
         arena, started = self._arena, time.monotonic()
         data = Dataset(self._window(number), tested=self._data)
         if not data.positions:
@@ -88,7 +99,7 @@ class NetworkLearner:
             *self._hardware(),
         )
         if number > 1:
-            trainer.restore(torch.load(self._needed(self._state_path(number - 1)), "cpu"))
+            trainer.restore(torch.load(self._state_path(number - 1), "cpu"))
         figures: Result = trainer.fit(
             data,
             number - 1,
@@ -99,7 +110,8 @@ class NetworkLearner:
         )
         if data.held_out:
             figures["held_out"] = trainer.test(trainer.read(data.held_out).batches(None))
-        write_native(trainer.model.graph(), self._network_path(number))
+        if not self._network_path(number).exists():  # else games may have been played with it
+            write_native(trainer.model.graph(), self._network_path(number))
         torch.save(trainer.state(), state := io.BytesIO())  # torch would garble a disk's error
         write_whole(self._state_path(number), state.getvalue())
         # The one before is still needed if the run stops before this step is journalled.
@@ -128,12 +140,9 @@ class NetworkLearner:
         return self._journal.folder / "networks" / f"iteration-{number}.safetensors"
 
     def _network(self, number: int) -> NetworkFile:
-        return NetworkFile.find(str(self._needed(self._network_path(number))))
+        if not self._network_path(number).exists():
+            self._train(number, f"Iteration {number} again")
+        return NetworkFile.find(str(self._network_path(number)))
 
     def _state_path(self, number: int) -> Path:
         return self._network_path(number).with_name(f"optimizer-{number}.pt")
-
-    def _needed(self, path: Path) -> Path:
-        if not path.exists():
-            raise InputError(f"{path} is missing. Put it back, or start over with --fresh.")
-        return path

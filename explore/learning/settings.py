@@ -1,7 +1,7 @@
 """The keys that say what is trained and how, for `explore train` and the `learning` goal."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from explore.config.players import PLAYER_KEYS, effective_settings, find_network
 from explore.config.runs import Keys
 from explore.errors import InputError
 from explore.fields import Rule, setting
+from explore.identity import identity_of
 from explore.linear.weights import Weights
 from explore.networks.files import NetworkFile
 from explore.search.player import Player
@@ -119,7 +120,7 @@ class LearningPlan:
         return settings | ({key: "from training"} if key in settings else {})
 
     def fingerprint(self) -> dict[str, Any]:
-        return asdict(self.settings()) | {
+        return identity_of(self.settings()) | {
             "start": self.start and self.start.key,
             "start_weights": self.start_weights and self.start_weights.sha256,
             "student": self.student.fingerprint(),

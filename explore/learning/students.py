@@ -51,12 +51,13 @@ class Training(Task):
     seed: int
     affinity: int
 
-    def run(self, device: str, precision: str) -> bytes:
-        """The student's file. Nothing goes by path, since the worker may be on another machine."""
+    def run(self, device: str, precision: str) -> bytes | None:
+        """The student's file, or None if it failed. Paths would not reach another machine."""
         with tempfile.TemporaryDirectory() as folder:
-            return self._train(Path(folder), device, precision).read_bytes()
+            path = self._train(Path(folder), device, precision)
+            return path.read_bytes() if path else None
 
-    def _train(self, folder: Path, device: str, precision: str) -> Path:
+    def _train(self, folder: Path, device: str, precision: str) -> Path | None:
         from explore.learning.datafiles import DataFile
         from explore.learning.dataset import Dataset
         from explore.learning.trainer import Diverged, Trainer
@@ -68,13 +69,13 @@ class Training(Task):
         (path := folder / "games.hcpe3").write_bytes(self.hcpe3)
         data = Dataset([DataFile(path, game)])
         trainer = Trainer(game, graph, settings.train, device, precision)
+        if not data.positions:
+            return None
         try:
-            if data.positions:
-                trainer.fit(data, 0, 1, self.seed)
-            graph = trainer.model.graph()
-        except Diverged:  # it has lost all that it knew, and the sweep should learn that
-            graph = starting_graph(game, None, settings.model, self.seed)
-        return write_native(graph, folder / "student.safetensors")
+            trainer.fit(data, 0, 1, self.seed)
+        except Diverged:
+            return None
+        return write_native(trainer.model.graph(), folder / "student.safetensors")
 
 
 class School:
@@ -87,12 +88,17 @@ class School:
         self._folder = arena.journal.folder / "students"
         self._folder.mkdir(exist_ok=True)
 
-    def students(self, courses: Sequence[Course], title: str) -> list[Player]:
-        """Those that an earlier start of this run trained are not trained again."""
+    def students(self, courses: Sequence[Course], title: str) -> Sequence[Player | None]:
+        """None for one that failed. Those that an earlier start trained are not trained again."""
         arena, learning, seed = self._arena, self._learning, self._arena.settings.seed
         paths = {course: self._folder / f"{course.label}.safetensors" for course in courses}
-        noted = [x for x in courses if f"student/{x.label}" in arena.journal.notes]
-        missing = [x for x in courses if x not in noted or not paths[x].exists()]
+
+        def trained(course: Course) -> bool | None:
+            return arena.journal.notes.get(f"student/{course.label}")
+
+        missing = [
+            x for x in courses if trained(x) is None or (trained(x) and not paths[x].exists())
+        ]
         pairings = [self._pairing(course) for course in missing]
         tasks = [
             Training(
@@ -110,8 +116,9 @@ class School:
         ]
         arena.observer.stage(f"{title}: training", len(tasks), unit="students")
         for index, student in arena.pool.run(tasks):
-            write_whole(paths[missing[index]], student)
-            arena.journal.note(f"student/{missing[index].label}", True)
+            if student:
+                write_whole(paths[missing[index]], student)
+            arena.journal.note(f"student/{missing[index].label}", bool(student))
             arena.observer.advance(1)
         return [
             replace(
@@ -119,6 +126,8 @@ class School:
                 name=f"student of {course.teacher.name}",
                 network=NetworkFile.find(str(paths[course])),
             )
+            if trained(course)
+            else None
             for course in courses
         ]
 

@@ -78,7 +78,9 @@ class Trainer:
             sums += self.step(batch, (iteration + done / total) / iterations) * len(batch.values)
             done += len(batch.values)
             observer.advance(len(batch.values))
-        if not all(x.isfinite().all() for x in (sums, *self.model.parameters())):
+        # Weights can all be finite, and still give outputs that are not.
+        outputs = torch.tensor(list(self.test([batch]).values()))
+        if not all(x.isfinite().all() for x in (sums, outputs, *self.model.parameters())):
             raise Diverged("training diverged. Lower train.learning_rate.")
         return {"positions": done} | _named(sums / done)
 

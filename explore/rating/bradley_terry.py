@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.special import expit, stdtr, stdtrit
 
 from explore.rating.elo import Rating, elo_of, score_of
+from explore.rating.looks import alpha_at
 
 ELO_PER_UNIT = 400 / math.log(10)
 # Evenly split games of each player against one rated 0, as in KataGo. They keep a rout finite.
@@ -41,7 +42,7 @@ def fit(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         strengths += step * min(1, 0.5 / size)
 
 
-def rate_players(count: int, pairs: Sequence[Pair]) -> list[list[Rating]]:
+def rate_players(count: int, pairs: Sequence[Pair], look: int = 1) -> list[list[Rating]]:
     """`[i][j]` is player i's Elo above player j.
 
     The covariance is a sandwich estimate: the games from one opening, in every pairing, count as
@@ -68,7 +69,7 @@ def rate_players(count: int, pairs: Sequence[Pair]) -> list[list[Rating]]:
             return Rating(0.0, 0.0, 0.0, 0.5)
         elo = ELO_PER_UNIT * float(strengths[i] - strengths[j])
         error = ELO_PER_UNIT * math.sqrt(covariance[i, i] + covariance[j, j] - 2 * covariance[i, j])
-        margin = float(stdtrit(freedom, 0.975)) * error
+        margin = float(stdtrit(freedom, 1 - alpha_at(look) / 2)) * error
         if took_from[i, j] != took_from[j, i]:
             margin = _margin_after_a_rout(abs(elo), margin)
         return Rating(

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from explore.rating.looks import alpha_at
+
 PAIR_SCORES = (0.0, 0.25, 0.5, 0.75, 1.0)
 # One lost pair and one won pair. Without them, a short or one-sided match claims too much.
 PRIOR = (1, 0, 0, 0, 1)
@@ -40,12 +42,13 @@ def moments(counts: Sequence[float]) -> tuple[float, float]:
     return mean, sum(n * (x - mean) ** 2 for n, x in zip(counts, PAIR_SCORES, strict=True)) / pairs
 
 
-def rate(counts: Sequence[float]) -> Rating:
-    """The 95% interval spans both the plain interval and the one with the prior added."""
+def rate(counts: Sequence[float], look: int = 1) -> Rating:
+    """The interval spans both the plain interval and the one with the prior added."""
+    z = NormalDist().inv_cdf(1 - alpha_at(look) / 2)
     score, error = _score_and_error(counts)
     prior_score, prior_error = _score_and_error([n + p for n, p in zip(counts, PRIOR, strict=True)])
-    low = min(score - Z_95 * error, prior_score - Z_95 * prior_error)
-    high = max(score + Z_95 * error, prior_score + Z_95 * prior_error)
+    low = min(score - z * error, prior_score - z * prior_error)
+    high = max(score + z * error, prior_score + z * prior_error)
     # A clean sweep counts as half a draw short of one, which keeps its Elo finite.
     margin = 1 / (8 * sum(counts))
     return Rating(

@@ -6,18 +6,19 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from explore.rating.elo import Rating, elo_of, moments, rate, score_of
+from explore.rating.looks import alpha_at
 
 
-def rate_replicates(matches: Sequence[Sequence[float]]) -> Rating:
+def rate_replicates(matches: Sequence[Sequence[float]], look: int = 1) -> Rating:
     """From each match's pentanomial counts.
 
     Student's t over the matches' scores counts the luck of training as well as that of the games.
     A few scores can agree by chance, so the interval is never narrower than the games' own.
     """
-    pooled = rate(np.sum(matches, axis=0).tolist())
+    pooled = rate(np.sum(matches, axis=0).tolist(), look)
     scores, freedom = [moments(counts)[0] for counts in matches], len(matches) - 1
     error = float(np.std(scores, ddof=1)) / len(scores) ** 0.5
-    score, margin = score_of(pooled.elo), float(stdtrit(freedom, 0.975)) * error
+    score, margin = score_of(pooled.elo), float(stdtrit(freedom, 1 - alpha_at(look) / 2)) * error
     low, high = score - margin, score + margin
     los = float(stdtr(freedom, (score - 0.5) / error)) if error else pooled.los
     return Rating(

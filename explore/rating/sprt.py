@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from explore.rating.elo import PAIR_SCORES, score_of
+from explore.rating.tally import Tally
 
 # An outcome that has not occurred must stay possible, or one-sided counts fit no hypothesis.
 UNSEEN_COUNT = 0.001
@@ -22,6 +23,16 @@ def bounds(alpha: float, beta: float) -> tuple[float, float]:
 def decide(llr: float, alpha: float, beta: float) -> str:
     lower, upper = bounds(alpha, beta)
     return "h0" if llr <= lower else "h1" if llr >= upper else "undecided"
+
+
+def judge(tally: Tally, elo0: float, elo1: float, alpha: float, beta: float) -> tuple[float, str]:
+    """The ratio, and a decision that also holds without the pairs that had a forfeit."""
+    llr = log_likelihood_ratio(tally.all.evidence, elo0, elo1)
+    decision, played = decide(llr, alpha, beta), tally.without_forfeits
+    if decision == "undecided" or played.pairs == tally.pairs:
+        return llr, decision
+    agreed = decide(log_likelihood_ratio(played.evidence, elo0, elo1), alpha, beta) == decision
+    return llr, decision if agreed else "undecided"
 
 
 def _log_likelihood(counts: list[float], mean: float) -> float:

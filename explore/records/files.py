@@ -15,7 +15,7 @@ from explore.storage import replacing
 def write_text(path: Path, parts: Iterable[str]) -> Path:
     with (
         replacing(path) as unfinished,
-        unfinished.open("w", encoding="utf-8", newline="\n") as file,
+        unfinished.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
     ):
         file.writelines(parts)
     return path

@@ -1,6 +1,7 @@
 """Game records as KIF and CSA text. cshogi spells the moves; its exporters get results wrong."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from cshogi import KIF
 from explore.errors import InputError
 from explore.games.protocol import BLACK
 from explore.games.shogi.rules import Shogi
+from explore.storage import write_whole
 from explore.usi.scores import score_of
 
 Record = Mapping[str, Any]
@@ -82,16 +84,29 @@ def export_games(source: Path, form: str, folder: Path) -> int:
     """Write one file for each game in a games.jsonl, named by its line. Returns how many."""
     if not source.is_file():
         raise InputError(f"there is no file {source}.")
+    others = {x for x in folder.glob("*.*") if x.stem.isdecimal() and x.suffix[1:] in ENCODINGS}
     count = 0
-    for number, line in _numbered_lines(source):  # all of them first, so a bad file writes nothing
+    for number, line in _numbered_lines(source):  # all of them first, so a refusal writes nothing
         _check_record(line, f"{source}:{number}")
         count += 1
+        for path in others.intersection(folder / f"{number:05}.{x}" for x in ENCODINGS):
+            if path.read_bytes().replace(b"\r\n", b"\n") == _file_content(line, path.suffix[1:]):
+                others.remove(path)
+    if others:
+        raise InputError(
+            f"{min(others)} has been edited, or is from another run. Choose another --out."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     for number, line in _numbered_lines(source):
-        record = json.loads(line)
-        text = csa(record) if form == "csa" else kif(record, declare_utf8=form == "kifu")
-        (folder / f"{number:05}.{form}").write_text(text, ENCODINGS[form], errors="replace")
+        content = _file_content(line, form).replace(b"\n", os.linesep.encode())
+        write_whole(folder / f"{number:05}.{form}", content)
     return count
+
+
+def _file_content(line: bytes, form: str) -> bytes:
+    record = json.loads(line)
+    text = csa(record) if form == "csa" else kif(record, declare_utf8=form == "kifu")
+    return text.encode(ENCODINGS[form], errors="replace")
 
 
 def _numbered_lines(source: Path) -> Iterator[tuple[int, bytes]]:

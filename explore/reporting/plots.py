@@ -22,14 +22,19 @@ def front(result: Result) -> Figure:
     found, baseline = result["recommended"], result["baseline"]
     variety, elo = _columns(result["trials"], "variety", "elo")
     axes.scatter(
-        variety, elo, s=18, color=FAINT, label=f"Trials ({result['trials'][0]['games']} games each)"
+        variety,
+        elo,
+        s=18,
+        color=FAINT,
+        label=f"Trials ({max(x['games'] for x in result['trials'])} games each)",
     )
     variety, elo, low, high = _columns(result["front"], "variety", "elo", "elo_low", "elo_high")
     axes.plot(variety, elo, color=MODEL, label="Front, as modelled, with its 95% band")
     _band(axes, variety, low, high)
     axes.axvline(baseline["variety"], color=BASELINE, linewidth=0.8, linestyle=":")
     axes.plot(baseline["variety"], 0, "s", color=BASELINE, markersize=8, label="Baseline")
-    _star(axes, found["variety"], found, f"Best found, confirmed in {found['games']} games")
+    if not found.get("failed"):
+        _star(axes, found["variety"], found, f"Best found, in {found['games']} fresh games")
     _zero_line(axes)
     axes.set(
         xlabel="Variety: the chance that two runs choose different moves",
@@ -128,7 +133,7 @@ def elo_history(history: Sequence[Result]) -> Figure:
     _zero_line(axes)
     axes.set(
         xlabel="Games played",
-        ylabel="Elo, with its 95% interval",
+        ylabel="Elo, with its interval",
         ylim=(bottom, top),
         xlim=(0, None),
     )
@@ -149,7 +154,7 @@ def ratings(rated: Sequence[Result]) -> Figure:
     labels = [f"{index + 1}. {name}" for index, name in zip(order, names, strict=True)]
     axes.set_yticks(rows, labels, parse_math=False)
     axes.axvline(0, color=BASELINE, linewidth=0.8, linestyle=":")
-    axes.set(xlabel="Elo above player 1, with its 95% interval", ylim=(-0.6, len(rated) - 0.4))
+    axes.set(xlabel="Elo above player 1, with its interval", ylim=(-0.6, len(rated) - 0.4))
     return figure
 
 

@@ -9,6 +9,7 @@ from explore.linear.weights import KINDS
 from explore.search.engine_settings import ENGINE_LIMITS
 
 Result = Mapping[str, Any]
+NOTABLE_DRAWS = 0.05
 
 
 def signed(elo: float) -> str:
@@ -19,13 +20,55 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def elo_with_interval(rating: Result) -> str:
+def elo_with_interval(rating: Result, confidence: float | None = None) -> str:
+    if rating.get("failed"):
+        return "failed"
     low, high = rating["elo_low"], rating["elo_high"]
     if low is None and high is None:
         interval = "too few games for an interval"
     else:
-        interval = f"95% interval{':' if None in (low, high) else ''} {_bounds(rating)}"
+        level = percent(confidence or rating.get("confidence", 0.95))
+        interval = f"{level} interval{':' if None in (low, high) else ''} {_bounds(rating)}"
     return f"{signed(rating['elo'])} Elo ({interval})"
+
+
+def percent(confidence: float) -> str:
+    """With two digits of what it lacks to 100%."""
+    lacking = float(f"{100 - 100 * confidence:.2g}")
+    return f"{100 - lacking:.12g}%"
+
+
+def caveats(result: Result, names: Mapping[str, str] | None = None) -> list[str]:
+    """What else a reader must know of these games. `names` go with `forfeits_by_player`."""
+    lines = [
+        f"{(names or {}).get(player, player)} lost {counted(count, 'game')} by forfeit."
+        for player, count in result["forfeits_by_player"].items()
+        if count
+    ]
+    if lines:
+        lines.append(
+            "A verdict is given only if it also holds without the pairs that had a forfeit."
+        )
+    if result["drawn_by_limit"] >= NOTABLE_DRAWS * result["games"] > 0 and not _limit_drew(result):
+        lines.append(
+            f"The move limit, max_plies, drew {counted(result['drawn_by_limit'], 'game')}."
+        )
+    if result.get("looks", 1) > 1:
+        lines.append(
+            f"This is result {result['looks']} of a run that was extended. Each result is a new "
+            "chance to be wrong, so its interval is wider."
+        )
+    return lines
+
+
+def _limit_drew(result: Result) -> str:
+    """A sentence for the verdict itself, if the limit drew most games."""
+    if 2 * result["drawn_by_limit"] <= result["games"]:
+        return ""
+    return (
+        f" The move limit drew {result['drawn_by_limit']:,} of the {result['games']:,} games, "
+        "so they say little. Raise max_plies."
+    )
 
 
 def value_text(value: Any) -> str:
@@ -41,7 +84,14 @@ def match_verdict(result: Result) -> str:
         "worse": f"{a} is weaker than {b}",
         "no_difference": f"These games can't tell yet whether {a} is stronger than {b}",
     }[result["verdict"]]
-    return f"{opening}: {elo_with_interval(result)}."
+    if _rests_on_forfeits(result):
+        opening = f"Too many games were forfeited to tell whether {a} is stronger than {b}"
+    return f"{opening}: {elo_with_interval(result)}.{_limit_drew(result)}"
+
+
+def _rests_on_forfeits(match: Result) -> bool:
+    clear = (match["elo_low"] or 0) > 0 or (match["elo_high"] or 0) < 0
+    return clear and match["forfeits"] > 0 and match["verdict"] == "no_difference"
 
 
 def match_details(result: Result) -> list[str]:
@@ -58,12 +108,9 @@ def match_details(result: Result) -> list[str]:
             "Copies do not count toward the interval."
         )
     for reason in FORFEITS:
-        counts = result["by_reason"].get(reason, {})
-        for name, count in ((result["a"], counts.get("losses")), (result["b"], counts.get("wins"))):
-            if count:
-                lines.append(
-                    f"{name} forfeited {count} of the games by {reason.replace('_', ' ')}."
-                )
+        if counts := result["by_reason"].get(reason):
+            lines.append(f"Games ended by {reason.replace('_', ' ')}: {sum(counts.values())}.")
+    lines += caveats(result, {"a": result["a"], "b": result["b"]})
     if result["sprt"]:
         lines.append(_sprt_sentence(result))
     if resignation := result.get("resignation"):
@@ -94,17 +141,19 @@ def tournament_verdict(result: Result) -> str:
     ratings = result["ratings"]
     best, second, *_ = sorted(range(len(ratings)), key=lambda index: -ratings[index]["elo"])
     leads = result["differences"][best]
-    lead = elo_with_interval(leads[second])
+    lead = f"{elo_with_interval(leads[second], result['confidence'])}.{_limit_drew(result)}"
     first, runner_up = ratings[best]["name"], ratings[second]["name"]
-    if all((gap["elo_low"] or 0) > 0 for index, gap in enumerate(leads) if index != best):
-        return f"{first} is the strongest. It leads {runner_up} by {lead}."
-    return f"These games can't tell yet which is strongest. {first} leads {runner_up} by {lead}."
+    if result["strongest"]:
+        return f"{first} is the strongest. It leads {runner_up} by {lead}"
+    return f"These games can't tell yet which is strongest. {first} leads {runner_up} by {lead}"
 
 
 def rating_rows(result: Result) -> list[tuple[str, ...]]:
     """A heading, then each player, the strongest first."""
     numbered = sorted(enumerate(result["ratings"], 1), key=lambda item: -item[1]["elo"])
-    heading: list[tuple[str, ...]] = [("Player", "Elo", "95% interval")]
+    heading: list[tuple[str, ...]] = [
+        ("Player", "Elo", f"{percent(result['confidence'])} interval")
+    ]
     return heading + [
         (
             f"{number}. {rating['name']}",
@@ -156,6 +205,10 @@ def selfplay_summary(result: Result) -> list[str]:
         f"Black won {results['black']}, White won {results['white']}, "
         f"and {results['draw']} were drawn.",
     ]
+    if result["drawn_by_limit"]:
+        lines.append(
+            f"The move limit, max_plies, drew {counted(result['drawn_by_limit'], 'game')}."
+        )
     if result["left_out"]:
         lines.append(
             f"Left out, as forfeited or without a move: {result['left_out']} of the games."
@@ -165,7 +218,9 @@ def selfplay_summary(result: Result) -> list[str]:
 
 def training_verdict(result: Result) -> str:
     trained = "network" if result["learner"] == "network" else "evaluation"
-    sentence = match_verdict({**result, "a": f"the trained {trained}", "b": result["opponent"]})
+    sentence = match_verdict(
+        result["final"] | {"a": f"the trained {trained}", "b": result["opponent"]}
+    )
     return sentence[0].upper() + sentence[1:]
 
 
@@ -180,6 +235,7 @@ def training_details(result: Result) -> str:
     return (
         f"It trained on {source}, in {counted(len(rows), 'iteration')}. "
         f"The Elo comes from {result['final']['games']} fresh games."
+        + "".join(f" {x}" for x in caveats(result["final"], {"a": "It", "b": result["opponent"]}))
     )
 
 
@@ -220,14 +276,39 @@ def sweep_verdict(result: Result) -> str:
     variety = f"variety {found['variety']:.2f} against {baseline['variety']:.2f}"
     learning = result["goal"] == "learning"
     best = "the student of the best setting found" if learning else "the best setting found"
-    if result["verdict"] == "better":
-        beats = f"its student beats {name}'s" if learning else f"it beats {name}"
-        return f"Use the recommended setting: {beats} by {elo}, with {variety}."
-    if result["verdict"] == "worse":
-        return f"Keep {name}: {best} is weaker, at {elo}."
-    if (found["elo_low"] or 0) > 0:
-        return f"Keep {name}: the best setting found is stronger, at {elo}, but has {variety}."
-    return f"Keep {name}: {best} is not clearly stronger, at {elo}."
+    if found.get("failed"):
+        return f"Keep {name}: {best} failed to train in the confirmation."
+    if result["verdict"] == "better" and learning:
+        advice = f"Use the recommended setting: its student beats {name}'s by {elo}, with {variety}"
+    elif result["verdict"] == "better":
+        advice = f"The recommended setting plays better than {name}: {elo}, with {variety}"
+    elif result["verdict"] == "worse":
+        advice = f"Keep {name}: {best} is weaker, at {elo}"
+    elif (found["elo_low"] or 0) > 0 and not (
+        found["varied_enough"] or result["goal"] != "tradeoff"
+    ):
+        advice = f"Keep {name}: the best setting found is stronger, at {elo}, but has {variety}"
+    elif _rests_on_forfeits(found | {"verdict": result["verdict"]}):
+        advice = f"Keep {name}: {best} is at {elo}, but too many games were forfeited"
+    else:
+        advice = f"Keep {name}: {best} is not clearly stronger, at {elo}"
+    return f"{advice}.{_limit_drew(found)}"
+
+
+def sweep_details(result: Result) -> list[str]:
+    names = {"a": "The settings tried", "b": result["baseline"]["name"]}
+    lines = [
+        sweep_conditions(result),
+        *caveats({**result, "looks": result["recommended"]["looks"]}, names),
+    ]
+    if result["failed_trials"]:
+        lines.append(f"{counted(result['failed_trials'], 'trial')} failed in training.")
+    if result["advice_for"] == "play":
+        lines.append(
+            "This result is about play only. To learn which settings train a better network, "
+            "run: explore sweep learning"
+        )
+    return lines
 
 
 def conditions(settings: Result, game: Game) -> str:

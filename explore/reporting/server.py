@@ -11,12 +11,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from explore.errors import InputError, RunError
+from explore.reporting.credentials import without_credentials
 from explore.reporting.store import (
     PRIVATE_MLFLOW,
     STORE_NAME,
     local_uri,
     shared_uri,
-    without_credentials,
 )
 
 HOST = "127.0.0.1"

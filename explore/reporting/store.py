@@ -2,15 +2,16 @@
 
 import logging
 import os
-import re
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import filelock
 
-from explore.errors import InputError
+from explore.errors import InputError, is_disk_full
+from explore.reporting.credentials import hide_credentials, without_credentials
+from explore.storage import printable
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -30,30 +31,24 @@ IMPATIENT_MLFLOW = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST
 
 
 def shared_uri() -> str | None:
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if "://" not in uri and ("@" in uri or "?" in uri):  # MLflow would take it for a folder's name
+        raise InputError("MLFLOW_TRACKING_URI must start with its scheme, such as https://.")
+    return uri or None
 
 
 def local_uri(path: Path) -> str:
+    if printable(str(path.absolute())) != str(path.absolute()):
+        raise InputError(f"MLflow needs a folder whose name is UTF-8. Rename {path.parent}.")
     return f"sqlite:///{quote(path.absolute().as_posix(), safe='/:')}"
-
-
-def without_credentials(text: object) -> str:
-    """A password may hold any character, so the URI's own is looked for as it is."""
-    text, login = str(text), (shared_uri() or "").partition("://")[2].rpartition("@")[0]
-    # Libraries quote it as typed or decoded, and cut it where they think that a host ends.
-    password = login.partition(":")[2] or login
-    secrets = {password, unquote(password), *(x for x in re.split("[/?#@]", password) if x[3:])}
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        text = text.replace(secret, "***")
-    text = re.sub(r"(?i)\b(\w*(?:password|pwd|token|secret|key|sig)\w*=)[^&;\s]+", r"\1***", text)
-    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def import_mlflow() -> ModuleType:
     os.environ.update(IMPATIENT_MLFLOW | dict(os.environ) | PRIVATE_MLFLOW)
     import mlflow
 
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # we report its failures ourselves
+    logging.getLogger("urllib3.connectionpool").addFilter(hide_credentials)
     return mlflow
 
 
@@ -71,6 +66,8 @@ def open_store() -> tuple["MlflowClient", str]:
             client = connect(local_uri(path))
             return client, _experiment(client, (path.parent / "mlruns").as_uri())
     except Exception as error:  # MLflow passes on whatever its driver or HTTP client raises
+        if isinstance(error, InputError) or (is_disk_full(error) and not uri):
+            raise
         cause = str(error).partition("\n")[0]
         raise InputError(
             without_credentials(f"cannot open the MLflow store {uri or path}: {cause}")

@@ -1,6 +1,8 @@
 """Mirrors a journal into MLflow runs. Repeating a call adds nothing, so a rerun catches up."""
 
 import contextlib
+import functools
+import math
 import re
 import socket
 import tempfile
@@ -11,15 +13,18 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from explore.errors import InputError
+from explore.errors import InputError, is_disk_full
 from explore.records.journal import Journal, is_in_use
-from explore.reporting.store import EXPERIMENT, open_store, shared_uri, without_credentials
+from explore.reporting.credentials import without_credentials
+from explore.reporting.store import EXPERIMENT, open_store, shared_uri
 from explore.seeds import derive_seed
+from explore.storage import printable
 from explore.version import code_version
 
 KEY_TAG = "explore.key"
 SIZE_TAG = "explore.size"  # the games or trials that the published result covers
 FOLDER_TAG = "explore.folder"  # the name of the run's own
+REPLACED_TAG = "explore.replaced_by"  # the run that started over in its place
 PLACE_TAG = "explore.place"  # a hash of where that lies, if the store is shared
 
 
@@ -37,9 +42,17 @@ class Tracker:
 
     @contextlib.contextmanager
     def run(
-        self, journal: Journal, name: str, params: Mapping[str, Any], size: int
+        self,
+        journal: Journal,
+        name: str,
+        params: Mapping[str, Any],
+        size: int,
+        replaced: Sequence[str],
     ) -> Iterator[bool]:
-        """Yields whether a result of this size is still to be published."""
+        """Yields whether a result of this size is still to be published.
+
+        `replaced` names the folders whose runs this one takes the place of.
+        """
         self._key, self._size, folder = journal.id, size, journal.folder
         place = derive_seed(socket.gethostname(), str(folder.parent)) if shared_uri() else "here"
         self._tags = {FOLDER_TAG: folder.name, PLACE_TAG: str(place)}
@@ -47,10 +60,14 @@ class Tracker:
             self._end_abandoned_runs(folder)
             run = self._find_or_create(self._key, name, params, {})
             self.run_id, self._last_step = run.info.run_id, run.data.metrics.get("iteration", 0)
+            self._logged = set(run.data.metrics)
+            self._mark_replaced({folder.name, *replaced})
             published = run.data.tags.get(SIZE_TAG) == str(size) and run.info.status == "FINISHED"
             if not published:
                 self._client.update_run(self.run_id, status="RUNNING")
         except Exception as error:
+            if is_disk_full(error) and not shared_uri():
+                raise
             raise InputError(
                 without_credentials(f"cannot write to the MLflow store: {error}")
             ) from None
@@ -70,12 +87,16 @@ class Tracker:
         metrics: Mapping[str, Any],
         files: Sequence[Path],
         history: Sequence[Mapping[str, Any]] = (),
+        tags: Mapping[str, Any] | None = None,
     ) -> None:
         """Ends the run, after whatever is still to be sent, even if that has failed before.
 
         `history` holds earlier values of the metrics, each with its `games`.
         """
         self._stop_background()
+        for key, value in _flat(tags or {}):
+            text = printable(str(value))
+            self._pending.append(functools.partial(self._client.set_tag, self.run_id, key, text))
         self._pending.append(lambda: self._finish(self.run_id, [*history, metrics], files))
         self._pending.append(lambda: self._client.set_tag(self.run_id, SIZE_TAG, self._size))
         self._paused = False
@@ -133,6 +154,17 @@ class Tracker:
             if folder == own_folder or not is_in_use(folder):
                 self._client.set_terminated(run.info.run_id, "KILLED")
 
+    def _mark_replaced(self, folders: set[str]) -> None:
+        """A folder holds one journal, so its other runs have been set aside."""
+        place = f"tags.`{PLACE_TAG}` = '{self._tags[PLACE_TAG]}'"
+        for folder in folders:
+            query = f"{place} and tags.`{FOLDER_TAG}` = '{folder}'"
+            for run in self._client.search_runs([self.experiment_id], query):
+                run_id, tags = run.info.run_id, run.data.tags
+                if not (tags[KEY_TAG].startswith(self._key) or REPLACED_TAG in tags):
+                    self._client.update_run(run_id, name=f"{run.info.run_name} (replaced)")
+                    self._client.set_tag(run_id, REPLACED_TAG, self.run_id)
+
     def _find_or_create(
         self, key: str, name: str, params: Mapping[str, Any], tags: dict[str, str]
     ) -> Any:
@@ -145,11 +177,11 @@ class Tracker:
         run = (
             found[0]
             if found
-            else self._client.create_run(self.experiment_id, tags=tags, run_name=name)
+            else self._client.create_run(self.experiment_id, tags=tags, run_name=printable(name))
         )
         if not run.data.params:
             flat = _flat({**params, "code": code_version()})
-            pairs = [Param(key, "null" if value is None else str(value)) for key, value in flat]
+            pairs = [Param(key, "null" if x is None else printable(str(x))) for key, x in flat]
             self._client.log_batch(run.info.run_id, params=pairs)
         return run
 
@@ -168,12 +200,14 @@ class Tracker:
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
-        numbers = [
-            Metric(key, float(value), now, step)
-            for step, metrics in by_step.items()
-            for key, value in _flat(metrics)
-            if isinstance(value, int | float)
-        ]
+        logged, numbers = self._logged if run_id == self.run_id else set(), []
+        for step, metrics in by_step.items():
+            for key, value in _flat(metrics):
+                if isinstance(value, int | float):
+                    logged.add(key)
+                    numbers.append(Metric(key, float(value), now, step))
+                elif key in logged:  # or MLflow would go on showing the earlier value
+                    numbers.append(Metric(key, math.nan, now, step))
         self._client.log_batch(run_id, metrics=numbers)
 
 

@@ -1,8 +1,9 @@
 """A player: a network and the way it searches and picks moves."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
+from explore.identity import identity_of
 from explore.linear.weights import Weights
 from explore.networks.files import NetworkFile
 from explore.search.engine_settings import EngineSettings
@@ -45,6 +46,7 @@ class Player:
 
     def fingerprint(self) -> dict[str, Any]:
         """Everything that its games and their labels depend on; not where its files lie."""
-        engine = asdict(self.engine) | {"command": self.engine.command[1:], "folder": None}
+        values = identity_of(self)
+        engine = values["engine"] | {"command": self.engine.command[1:], "folder": None}
         weights = self.weights and self.weights.sha256
-        return asdict(self) | {"network": self.network.key, "engine": engine, "weights": weights}
+        return values | {"network": self.network.key, "engine": engine, "weights": weights}

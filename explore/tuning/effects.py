@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from explore.rating.elo import Z_95, elo_of
+from explore.rating.elo import Z_95, elo_of, rate, score_of
 from explore.tuning.design import Design
 from explore.tuning.model import Model
 from explore.tuning.parameters import Choice
@@ -17,16 +17,20 @@ EXTREME_SCORE = 0.005
 
 
 def effects_of(model: Model, best: Params) -> dict[str, dict[str, Any]]:
-    """Each parameter moved over its range, with the others held at `best`."""
+    """Each parameter moved over the values that trials cover, with the others held at `best`."""
     found = {}
     for key, parameter in model.space.parameters.items():
-        grid = {best[key], *map(parameter.value_at, np.linspace(0, 1, CURVE_POINTS).tolist())}
+        grid = {*map(parameter.value_at, np.linspace(0, 1, CURVE_POINTS).tolist())}
         if len(grid) == 1:
             continue  # set for every trial, not varied
-        values = sorted(grid, key=parameter.unit_of)
+        tried = {best[key], *(trial.params[key] for trial in model.measured)}
+        if not isinstance(parameter, Choice):
+            tried = {min(tried), best[key], max(tried)}
+            tried |= {value for value in grid if min(tried) < value < max(tried)}
+        values = sorted(tried, key=parameter.unit_of)
         points = model.space.points_of([best | {key: value} for value in values])
-        scores, deviations = model.score.marginal(points)
-        elo, variety = _elo(scores), model.variety.mean(points).clip(0, 1)
+        elo, low, high = _estimates(model, points)
+        variety = model.variety.mean(points).clip(0, 1)
         at_best = values.index(best[key])
         as_good = np.array(elo) >= elo[at_best] - AS_GOOD_ELO
         if model.least_variety is not None:
@@ -35,8 +39,8 @@ def effects_of(model: Model, best: Params) -> dict[str, dict[str, Any]]:
             "values": values,
             "best": best[key],
             "elo": elo,
-            "elo_low": _elo(scores - Z_95 * deviations),
-            "elo_high": _elo(scores + Z_95 * deviations),
+            "elo_low": low,
+            "elo_high": high,
             "variety": variety.tolist(),
             "elo_span": max(elo) - min(elo),
             "variety_span": float(np.ptp(variety)),
@@ -51,24 +55,15 @@ def effects_of(model: Model, best: Params) -> dict[str, dict[str, Any]]:
 
 
 def front_of(model: Model) -> list[dict[str, Any]]:
-    """The settings that the model puts on the Elo-variety front, least varied first."""
-    points = np.vstack([model.points, model.wide_points(1024), model.best()])
-    for radius in (0.1, 0.05):
-        points = points[_undominated(model, points)]
-        points = np.vstack([points, model.points_near(points, radius, 512)])
-    points = points[_undominated(model, points)]
-    # One setting for each hundredth of variety is as fine as the measurement.
-    _, thinned = np.unique(model.variety.mean(points).round(2), return_index=True)
-    points = points[thinned]
-    scores, deviations = model.score.marginal(points)
-    columns = {
-        "params": [model.space.params_at(point) for point in points],
-        "variety": model.variety.mean(points).clip(0, 1).tolist(),
-        "elo": _elo(scores),
-        "elo_low": _elo(scores - Z_95 * deviations),
-        "elo_high": _elo(scores + Z_95 * deviations),
-    }
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    """The trials that the model puts on the Elo-variety front, least varied first."""
+    trials = sorted(model.measured, key=lambda trial: -trial.variety)
+    estimates = _estimates(model, model.space.points_of([trial.params for trial in trials]))
+    front: list[dict[str, Any]] = []
+    for trial, elo, low, high in zip(trials, *estimates, strict=True):
+        if not front or elo > front[-1]["elo"]:
+            point = {"params": trial.params, "variety": trial.variety}
+            front.append(point | {"elo": elo, "elo_low": low, "elo_high": high})
+    return front[::-1]
 
 
 def gain_from_doubling(model: Model) -> float:
@@ -77,10 +72,12 @@ def gain_from_doubling(model: Model) -> float:
     return max(0.0, then - now)
 
 
-def _undominated(model: Model, points: np.ndarray) -> np.ndarray:
-    order = np.argsort(-model.variety.mean(points))
-    scores = model.score.mean(points)[order]
-    return order[scores >= np.maximum.accumulate(scores)][::-1]
+def _estimates(model: Model, points: np.ndarray) -> tuple[list[float], list[float], list[float]]:
+    """Elo with its band. It stays within what trials measured, where the model may overshoot."""
+    measured = [rate(trial.pentanomial).elo for trial in model.measured]
+    scores, deviations = model.score.marginal(points)
+    scores = scores.clip(score_of(min(measured)), score_of(max(measured)))
+    return _elo(scores), _elo(scores - Z_95 * deviations), _elo(scores + Z_95 * deviations)
 
 
 def _as_good(values: list[Any], good: np.ndarray, at_best: int, is_choice: bool) -> list[Any]:

@@ -22,6 +22,7 @@ class Trial:
     params: Params
     pentanomial: Sequence[float]
     variety: float
+    failed: bool = False
 
 
 class Model:
@@ -40,6 +41,7 @@ class Model:
         `luck` is a guess at the standard deviation that training adds to a score.
         """
         self.space, self.least_variety = space, least_variety
+        self.measured = [trial for trial in trials if not trial.failed]
         self.rng = np.random.default_rng(seed)
         self.points = space.points_of([trial.params for trial in trials])
         pairs = np.array([sum(trial.pentanomial) for trial in trials])

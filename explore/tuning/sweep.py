@@ -8,12 +8,13 @@ from typing import Any
 
 from explore.arena import probes
 from explore.arena.arena import Arena
-from explore.arena.match import summary
+from explore.arena.match import endings, summary
 from explore.arena.probes import Probe
+from explore.errors import RunError
 from explore.games.protocol import Line
 from explore.search.player import Player
 from explore.tuning import effects
-from explore.tuning.judges import ByLearning, ByPlay
+from explore.tuning.judges import FAILED, WHY_STUDENTS_FAIL, ByLearning, ByPlay
 from explore.tuning.model import Trial
 from explore.tuning.plan import SweepPlan
 from explore.tuning.space import Params, Space
@@ -35,7 +36,7 @@ class Sweep:
         )
 
     def run(self, count: int) -> Result:
-        plan, arena = self._plan, self._arena
+        plan, arena, journal = self._plan, self._arena, self._journal
         baseline_variety = self._journal.remember(
             "variety/baseline", lambda: self._varieties([plan.baseline])[0]
         )
@@ -48,20 +49,29 @@ class Sweep:
         )
         trials: list[Result] = []
         for first in range(0, count, WAVE):
-            proposals = self._journal.remember(f"proposals/{first}", tuner.propose_wave)
+            if f"proposals/{first}" not in journal.notes:
+                journal.forget(f"trial-{number}" for number in range(first, first + WAVE))
+            proposals = journal.remember(f"proposals/{first}", tuner.propose_wave)
             for trial in self._play_wave(first, proposals[: count - first], count, tuner):
                 trials.append(trial)
                 self._on_trial(trial)
+        measured = [trial for trial in trials if not trial.get("failed")]
+        if not measured:
+            raise RunError(f"every trial's student failed: {WHY_STUDENTS_FAIL}.")
 
         arena.observer.stage("Choosing the best setting")
         best, model = tuner.recommend(
             lambda params: self._varieties([plan.candidate("", params)])[0]
         )
-        earlier = sum(name.startswith("confirmation/") for name in self._journal.notes)
-        choice = self._journal.remember(
-            f"confirmation/{count}", lambda: {"number": earlier, "params": best}
+        if f"confirmation/{count}" not in journal.notes:
+            earlier = [x for name, x in journal.notes.items() if name.startswith("confirmation/")]
+            number = max([journal.look(count) - 1, *(choice["number"] + 1 for choice in earlier)])
+            journal.forget([f"confirmation-{number}"])
+            journal.note(f"confirmation/{count}", {"number": number, "params": best})
+        choice = journal.notes[f"confirmation/{count}"]
+        recommended, baseline = self._confirm(
+            choice["number"], choice["params"], journal.look(count)
         )
-        recommended, baseline = self._confirm(choice["number"], choice["params"])
 
         verdict = recommended.pop("verdict")
         recommended["varied_enough"] = (
@@ -70,18 +80,22 @@ class Sweep:
         if verdict == "better" and constrained and not recommended["varied_enough"]:
             verdict = "no_difference"
         arena.observer.stage("Reading the model")
+        matches = [*trials, recommended]
         return {
             "sweep": plan.name,
             "goal": self._settings.goal,
+            "advice_for": "training" if plan.learning else "play",
             "verdict": verdict,
             "recommended": recommended,
             "baseline": baseline | {"name": plan.baseline.name, "trial_variety": baseline_variety},
             "trials": trials,
+            "failed_trials": len(trials) - len(measured),
             "effects": effects.effects_of(model, choice["params"]),
             "front": effects.front_of(model),
             "gain_from_doubling": effects.gain_from_doubling(model),
-            "games": sum(match["games"] for match in [*trials, recommended]),
-            "plies": sum(match["plies"] for match in [*trials, recommended]),
+            "games": sum(match["games"] for match in matches),
+            "plies": sum(match["plies"] for match in matches),
+            **endings(*(journal.tally(x["match"], range(x["games"] // 2)) for x in matches)),
         }
 
     def _play_wave(
@@ -93,24 +107,28 @@ class Sweep:
         trials = dict(zip(labels, proposals, strict=True))
         pairings = self._judge.pairings(trials, title)
         done = first * games + sum(
-            2 * arena.tally(pairing, self._pairs).pairs for pairing in pairings
+            2 * arena.tally(pairing, self._pairs).pairs for pairing in pairings.values()
         )
         arena.observer.stage(title, count * games, done)
-        for _ in arena.play(pairings, range(self._pairs)):
+        for _ in arena.play(list(pairings.values()), range(self._pairs)):
             arena.observer.advance(2)
         varieties = self._journal.remember(
             f"variety/{labels[-1]}",
             lambda: self._varieties([plan.candidate(*trial) for trial in trials.items()]),
         )
         results = []
-        for pairing, params, variety in zip(pairings, proposals, varieties, strict=True):
-            tally = arena.tally(pairing, self._pairs)
-            tuner.tell(Trial(params, tally.evidence, variety))
-            found = {"match": pairing.label, **plan.described(params), "variety": variety}
-            results.append(found | summary(tally))
+        for label, params, variety in zip(labels, proposals, varieties, strict=True):
+            found = {"match": label, **plan.described(params), "variety": variety}
+            if label in pairings:
+                tally = arena.tally(pairings[label], self._pairs)
+                tuner.tell(Trial(params, tally.all.evidence, variety))
+                results.append(found | summary(tally))
+            else:  # the model takes it as all losses, to keep away from it
+                tuner.tell(Trial(params, [self._pairs, 0, 0, 0, 0], variety, failed=True))
+                results.append(found | FAILED)
         return results
 
-    def _confirm(self, number: int, params: Params) -> tuple[Result, Result]:
+    def _confirm(self, number: int, params: Params, look: int) -> tuple[Result, Result]:
         plan, arena, settings = self._plan, self._arena, self._settings
         label, pairs = f"confirmation-{number}", settings.confirm_games // 2
         count, half = CONFIRM_PROBES_FACTOR * settings.probes, settings.probes // 2
@@ -118,13 +136,8 @@ class Sweep:
             [pairs, probes.games_for(count), probes.games_for(half)]
         )
         start = self._pairs + probes.games_for(settings.probes) + number * block
-        if arena.listed and len(arena.listed.lines) < start + pairs:
-            arena.observer.say(
-                "The openings are used up, so the confirmation repeats some, with new seeds."
-            )
-
         found = {"match": label, **plan.described(params)} | self._judge.confirm(
-            label, params, start
+            label, params, start, look
         )
 
         arena.observer.stage("Measuring variety on fresh positions")
