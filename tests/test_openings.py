@@ -1,12 +1,15 @@
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
-from helpers import SHARED, SHOGI, needs_shared, random_line, write
+from helpers import NETWORK, SHARED, SHOGI, needs_shared, random_line, run_jobs, searcher, write
 
-from explore.arena.openings import read_opening_list
-from explore.errors import InputError
+from explore.arena.openings import SampledOpenings, read_opening_list
+from explore.errors import InputError, RunError
+from explore.networks.files import NetworkFile
 
 
 def test_openings_in_every_spelling_are_distinct_by_position():
@@ -40,6 +43,33 @@ def test_published_opening_lists():
 def test_an_opening_that_has_ended_is_refused():
     with pytest.raises(InputError, match="1: the game is already over, by checkmate"):
         read_opening_list(Path(write("mated.sfen", "4k4/4G4/4P4/9/9/9/9/9/4K4 w - 1")), SHOGI)
+
+
+def sampled(network, play):
+    def gather(jobs):
+        assert next(rounds, None), "the sampler never ends"
+        return play(jobs)
+
+    rounds = iter(range(1, 100))
+    return SampledOpenings(SHOGI, SimpleNamespace(gather=gather), network, 0)
+
+
+def test_a_network_with_huge_logits_still_gives_distinct_openings():
+    model = onnx.load(NETWORK.path)
+    (last,) = (node for node in model.graph.node if node.output == ["output_policy"])
+    last.output[0] = "soft"
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(1000, np.float32), "gain"))
+    model.graph.node.append(onnx.helper.make_node("Mul", ["soft", "gain"], ["output_policy"]))
+    onnx.save(model, "sharp.onnx")
+    using = searcher(width=128)
+    openings = sampled(NetworkFile.find("sharp.onnx"), lambda jobs: run_jobs(jobs, using))
+    assert len({SHOGI.position(openings[n]).identity() for n in range(200)}) == 200
+
+
+def test_a_game_that_runs_out_of_openings_says_so():
+    only = SimpleNamespace(moves=random_line(0, 20).moves, values=[0.5] * 20)
+    with pytest.raises(RunError, match=r"only \d+ distinct openings"):
+        sampled(NETWORK, lambda jobs: [only] * len(jobs))[200]
 
 
 def packed(position):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from explore.errors import InputError
+from explore.errors import InputError, RunError
 from explore.games.protocol import Game, Line
 from explore.games.shogi.hcp import HCP_BYTES, sfen_of_hcp
 from explore.networks.files import NetworkFile
@@ -16,10 +16,13 @@ from explore.search.settings import SearchSettings, TemperatureSettings
 from explore.seeds import derive_seed
 from explore.workers.jobs import GameJob, PlayedGame
 from explore.workers.pool import Pool
+from explore.workers.settings import SelfPlaySettings
 
 MAX_LIST_BYTES = 64 << 20
 ROUND_SIZE = 128
 HOTTEST = 2.0
+LEAST_RANDOM = 0.25  # the share of uniform moves, once they are needed
+PATIENCE = 24  # rounds in a row with few new lines
 BALANCE = 0.1  # how far from an even chance a sampled opening may be
 
 
@@ -92,6 +95,7 @@ class SampledOpenings:
         self._seen: set[int] = set()
         self._sampled = 0
         self._temperature, self._plies = 1.0, game.opening_plies
+        self._random_moves, self._starved_rounds = 0.0, 0
 
     def __getitem__(self, index: int) -> Line:
         while index >= len(self._lines):
@@ -99,6 +103,8 @@ class SampledOpenings:
         return Line(self._game.start, tuple(self._lines[index].split()))
 
     def _add_round(self) -> None:
+        if self._starved_rounds == PATIENCE:
+            self._turn_to_random_moves()
         new: list[tuple[float, Line]] = []
         for played in self._sample():
             if len(played.moves) > self._plies:
@@ -107,15 +113,34 @@ class SampledOpenings:
                 if identity not in self._seen:
                     self._seen.add(identity)
                     new.append((abs((played.values[self._plies] or 0) - 0.5), line))
-        if len(new) < ROUND_SIZE // 4:
-            # Lines are running out: the policy is too sharp, or there are too few of this length.
-            self._temperature *= 1.25
-            if self._temperature > HOTTEST:
-                self._temperature, self._plies = 1.0, self._plies + 1
+        self._starved_rounds = self._starved_rounds + 1 if len(new) < ROUND_SIZE // 4 else 0
+        if self._starved_rounds:
+            self._widen()
         if new:
             # A network that calls nothing even still has a most even quarter.
             limit = max(BALANCE, sorted(lean for lean, _ in new)[len(new) // 4])
             self._lines += [" ".join(line.moves) for lean, line in new if lean <= limit]
+
+    def _widen(self) -> None:
+        """Lines are running out: the policy is too sharp, or there are too few of this length."""
+        if self._random_moves:
+            self._random_moves *= 2
+            if self._random_moves > 1:
+                self._random_moves, self._plies = LEAST_RANDOM, self._plies + 1
+        else:
+            self._temperature *= 1.25
+            if self._temperature > HOTTEST:
+                self._temperature, self._plies = 1.0, self._plies + 1
+
+    def _turn_to_random_moves(self) -> None:
+        """No temperature in reach softens a policy whose logits are huge."""
+        if self._random_moves:
+            raise RunError(
+                f"only {len(self._lines)} distinct openings of {self._game.title} were found, "
+                "even with random moves. Play fewer games, or use openings=first_moves or a file."
+            )
+        self._temperature, self._plies = 1.0, self._game.opening_plies
+        self._random_moves, self._starved_rounds = LEAST_RANDOM, 0
 
     def _sample(self) -> list[PlayedGame]:
         sampler = Player(
@@ -127,12 +152,11 @@ class SampledOpenings:
         numbers = range(self._sampled, self._sampled + ROUND_SIZE)
         self._sampled += ROUND_SIZE
         start, players = Line(self._game.start), (sampler, sampler)
-        # One ply more than is kept gives the value of the last position.
+        mixed = SelfPlaySettings(random_moves=self._random_moves) if self._random_moves else None
+        plies = self._plies + 1  # one more than is kept gives the value of the last position
+        seeds = {n: derive_seed(self._seed, "openings", n) for n in numbers}
         return self._pool.gather(
-            [
-                GameJob(start, players, derive_seed(self._seed, "openings", n), self._plies + 1, n)
-                for n in numbers
-            ]
+            [GameJob(start, players, seed, plies, n, self_play=mixed) for n, seed in seeds.items()]
         )
 
 
