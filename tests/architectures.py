@@ -1,7 +1,9 @@
 """Small networks with the layers that dlshogi's are made of, exported as ONNX."""
 
 import warnings
+from pathlib import Path
 
+import onnx
 import torch
 from torch import nn
 
@@ -39,12 +41,36 @@ class Attention(nn.Module):
         return self.layer(x.flatten(2).transpose(1, 2)).transpose(1, 2).reshape(-1, WIDTH, 9, 9)
 
 
+class Norm(nn.Module):
+    """Before opset 17 it is exported step by step, and squares its inputs."""
+
+    def __init__(self, scale, shift):
+        super().__init__()
+        self.scale, self.shift, self.norm = scale, shift, nn.LayerNorm([WIDTH, 9, 9])
+
+    def forward(self, x):
+        return self.norm(x * self.scale + self.shift)
+
+
+class Shuffle(nn.Module):
+    def forward(self, x):
+        return x.index_select(1, torch.tensor([*range(1, WIDTH), 0]))
+
+
+LAST_LAYERS = {
+    "transformer": Attention,
+    "beyond fp16": lambda: Norm(10_000, 0),
+    "beyond bf16": lambda: Norm(1, 1000),
+    "gather": Shuffle,
+}
+
+
 class Network(nn.Module):
     def __init__(self, kind, scalars, labels):
         super().__init__()
         activation = {"relu": nn.ReLU(), "rare": RARE}.get(kind, nn.SiLU())
         self.board, self.hands = nn.Conv2d(62, WIDTH, 3, padding=1), nn.Conv2d(scalars, WIDTH, 1)
-        last = Attention() if kind == "transformer" else Block(activation, kind == "se")
+        last = LAST_LAYERS[kind]() if kind in LAST_LAYERS else Block(activation, kind == "se")
         self.trunk = nn.Sequential(
             nn.BatchNorm2d(WIDTH), activation, Block(activation, False), last
         )
@@ -54,6 +80,17 @@ class Network(nn.Module):
     def forward(self, first, second):
         trunk = self.trunk(self.board(first) + self.hands(second))
         return self.policy(trunk), self.value(trunk)
+
+
+def with_external_data(source, path, scale=1.0):
+    """A copy of a network, with the first weights that are not small multiplied."""
+    model = onnx.load(source)
+    large = next(x for x in model.graph.initializer if len(x.raw_data) > 1024)
+    large.raw_data = (onnx.numpy_helper.to_array(large) * scale).tobytes()
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(f"{path}.data").unlink(missing_ok=True)
+    onnx.save(model, path, save_as_external_data=True, location=f"{Path(path).name}.data")
+    return path
 
 
 def export(path, kind="relu", scalars=57, fixed_batch=0, opset=17, labels=27, seed=0):

@@ -2,11 +2,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from architectures import with_external_data
 from helpers import NETWORK, ROOT, SHALLOW, Listener, records
 from servers import dask_scheduler, dask_worker, free_port, wait_until
 
 from explore import api
 from explore.errors import InputError
+from explore.networks.files import NetworkFile
 from explore.workers import dask
 
 MATCH = ("greedy", "alphazero", *SHALLOW, "all.network=own.onnx", "games=200", "max_plies=60")
@@ -19,7 +21,7 @@ def scheduler():
 
 
 def test_workers_that_die_and_join_play_the_games_of_a_local_run(scheduler):
-    shutil.copy(NETWORK.path, "own.onnx")
+    own = NetworkFile.find(with_external_data(NETWORK.path, "own.onnx"))
     with dask_worker(scheduler) as doomed, Listener() as listener:
         late = []
 
@@ -30,7 +32,7 @@ def test_workers_that_die_and_join_play_the_games_of_a_local_run(scheduler):
         listener.after_games(2, kill_one_and_start_another)
         result = api.match(*MATCH, cluster=scheduler, observer=listener)
         (sent,) = Path(late[0].folder).rglob("explore-networks/*")
-        assert sent.name == NETWORK.sha256
+        assert sent.name == own.sha256
 
         # A student is trained there too, and a network that has travelled stays.
         arrived = sent.stat().st_mtime_ns

@@ -1,17 +1,24 @@
+import hashlib
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import torch
-from architectures import export
+from architectures import export, with_external_data
 from helpers import NETWORK, SHOGI, game_jobs, network, player, random_line, run_jobs, searcher
 
+from explore.config.matches import plan_match
+from explore.config.players import differences
 from explore.errors import InputError
 from explore.networks import cache
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
 from explore.networks.formats.onnx_reader import read_onnx
 from explore.networks.graph.runner import Network
+from explore.networks.graph.trainable import Trainable
+from explore.networks.loading import read_graph
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_gpu)]
@@ -100,6 +107,34 @@ def test_files_that_cannot_play_say_why():
     onnx.save(model, "unknown.onnx")
     with pytest.raises(InputError, match=r"unknown\.onnx.*Mystery"):
         network(NetworkFile.find("unknown.onnx"))
+
+
+def test_external_data_is_part_of_a_network():
+    first, second = (with_external_data(NETWORK.path, f"v{n}/model.onnx", n) for n in (1, 2))
+    assert Path(first).read_bytes() == Path(second).read_bytes()
+    plan = plan_match("greedy", "greedy", [f"a.network={first}", f"b.network={second}"])
+    assert "network" in differences(plan.a, plan.b)
+    assert NETWORK.sha256 == hashlib.sha256(NETWORK.path.read_bytes()).hexdigest()
+
+    file = plan.a.network
+    Path("sent").write_bytes(file.content())
+    assert (sent := NetworkFile.find("sent")).sha256 == file.sha256
+    assert (outputs(sent, 4)[1] == outputs(NETWORK, 4)[1]).all()
+
+    Path(f"{second}.data").replace(f"{first}.data")
+    with pytest.raises(InputError, match="has changed since the run began"):
+        read_graph(file)
+    with pytest.raises(InputError, match=r"model\.onnx\.data, and there is no such file"):
+        NetworkFile.find(second)
+
+
+def test_a_network_with_a_constant_gather_trains_after_it_has_played():
+    file = NetworkFile.find(export("model.onnx", "gather"))
+    evaluator, *_ = outputs(file, 16)
+    model = Trainable(read_graph(file), torch.device("cpu"))
+    logits, _ = model(torch.tensor(evaluator.planes), torch.tensor(evaluator.scalars))
+    logits.sum().backward()
+    assert model.weights[0].grad is not None
 
 
 def test_the_cache_never_returns_another_positions_moves():

@@ -1,6 +1,5 @@
 """`explore usi`."""
 
-import functools
 from collections.abc import Callable, Iterable, Sequence
 
 from explore.config.single import plan_player
@@ -17,11 +16,21 @@ def serve_usi(
     import torch
 
     from explore.networks.device import resolve
+    from explore.networks.loading import choose_hardware
     from explore.search.factory import make_searcher
+    from explore.search.searcher import Searcher
     from explore.usi.server import Server
 
     torch.set_num_threads(1)  # match runners count on one core an engine
-    (device, *_), precision = resolve(run.device, run.precision)
+    resolve(run.device, run.precision)  # a missing GPU is refused at once
     game = run.rules
-    load = functools.partial(make_searcher, game, [player], device, precision, lanes=(1, 1))
+
+    def load() -> Searcher:
+        devices, precision, note = choose_hardware(
+            [player.network], game, run.device, run.precision
+        )
+        if note:
+            say(f"info string {note}")
+        return make_searcher(game, [player], devices[0], precision, lanes=(1, 1))
+
     Server(game, player, load, run.seed if "seed" in given else None, say).serve(lines)

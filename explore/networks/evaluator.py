@@ -47,7 +47,7 @@ class CudaEvaluator(Evaluator):
         super().__init__(network, capacity, with_trunk)
         kinds = [(torch.float32, [network.policy_size]), (torch.float32, [])]
         if with_trunk:
-            dtype = torch.uint16 if network.dtype == torch.bfloat16 else torch.float32
+            dtype = torch.uint16 if network.bf16_trunk else torch.float32
             kinds.append((dtype, [network.trunk_shape.numel()]))
         self._outputs = tuple(self._buffer(x, len(self._planes), *shape) for x, shape in kinds)
         self._stream = torch.cuda.Stream(network.device)

@@ -1,12 +1,13 @@
 """Network files, known by their contents."""
 
 import contextlib
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from explore.errors import InputError
-from explore.storage import digest_of
+from explore.networks.external_data import with_data_inlined
 
 _FOLDER = Path(__file__).with_name("bundled")
 # By game and name.
@@ -23,7 +24,7 @@ CHECKPOINT_STARTS = (b"PK", b"\x80\x02")
 @dataclass(frozen=True)
 class NetworkFile:
     path: Path
-    sha256: str
+    sha256: str  # of its `content`
     form: str  # `onnx`, our own `safetensors`, or a `checkpoint` of weights without a graph
     activation: str | None = None  # which a checkpoint does not record
 
@@ -38,8 +39,9 @@ class NetworkFile:
         # A safetensors file starts with the length of its JSON header.
         form = "safetensors" if head[4:] == b"\0\0\0\0{" else "onnx"
         if form == "onnx" and head.startswith(CHECKPOINT_STARTS):
-            return cls(path, digest_of(path), "checkpoint", activation)
-        return cls(path, digest_of(path), form)
+            form = "checkpoint"
+        sha256 = hashlib.sha256(_content(path, form)).hexdigest()
+        return cls(path, sha256, form, activation if form == "checkpoint" else None)
 
     @contextlib.contextmanager
     def unchanged(self) -> Iterator[None]:
@@ -47,15 +49,18 @@ class NetworkFile:
         try:
             yield
         finally:
-            if not self.path.is_file() or digest_of(self.path) != self.sha256:
-                raise InputError(
-                    f"{self.path} has changed since the run began. Put the old file back to "
-                    "resume; with the new one, the same command starts another run."
-                )
+            self.content()
 
     def content(self) -> bytes:
-        with self.unchanged():
-            return self.path.read_bytes()
+        """The whole network as one file, with any external data."""
+        with contextlib.suppress(OSError, InputError):
+            content = _content(self.path, self.form)
+            if hashlib.sha256(content).hexdigest() == self.sha256:
+                return content
+        raise InputError(
+            f"{self.path} has changed since the run began. Put the old file back to "
+            "resume; with the new one, the same command starts another run."
+        )
 
     @property
     def name(self) -> str:
@@ -67,3 +72,7 @@ class NetworkFile:
     def key(self) -> str:
         """Equal for networks that compute the same outputs."""
         return self.sha256 + (self.activation or "")
+
+
+def _content(path: Path, form: str) -> bytes:
+    return with_data_inlined(path) if form == "onnx" else path.read_bytes()

@@ -22,7 +22,8 @@ def _integers(values: Integers) -> list[int]:
 @functools.cache
 def _placed(values: tuple[float, ...], device: torch.device, dtype: torch.dtype) -> Tensor:
     # Cached, because a CUDA graph cannot record a copy from pageable memory.
-    return torch.tensor(values, device=device, dtype=dtype)
+    with torch.inference_mode(False):  # training may be the next to use it
+        return torch.tensor(values, device=device, dtype=dtype)
 
 
 def _gather(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:

@@ -27,11 +27,13 @@ class Network:
     """Maps bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]` to logits and values.
 
     A value is the mover's chance of winning. With `with_trunk`, a third result is what the policy
-    head was fed, as `[batch, square × channel]`. All are float32, but a bf16 trunk is its bits.
+    head was fed, as `[batch, square × channel]`. All are float32, but with `bf16_trunk` the trunk
+    is the bits of bf16 numbers.
     """
 
     def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
+        self.bf16_trunk = dtype == torch.bfloat16
         graph = fold_batch_norms(graph)
         self.planes, self.scalars, self.fixed_batch = (
             graph.planes,
@@ -77,8 +79,8 @@ class Network:
         outputs = _by_square(logits).reshape(count, -1), values.reshape(count)
         if with_trunk:
             trunk = _by_square(tensors[self.trunk]).reshape(count, -1)
-            is_bf16 = trunk.dtype == torch.bfloat16
-            return *outputs, trunk.view(torch.uint16) if is_bf16 else trunk.float()
+            stored = trunk.bfloat16().view(torch.uint16) if self.bf16_trunk else trunk.float()
+            return *outputs, stored
         return outputs
 
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
