@@ -59,8 +59,8 @@ def answer_instantly():
 
     while True:
         message = pickle.load(sys.stdin.buffer)
-        if isinstance(message, messages.HardwareQuery):
-            messages.send(sys.stdout.buffer, messages.Hardware(["cpu"], "fp32"))
+        if isinstance(message, messages.Survey):
+            messages.send(sys.stdout.buffer, messages.Findings(["cpu"], "fp32"))
         elif isinstance(message, messages.Setup):
             messages.send(sys.stdout.buffer, messages.Ready(SLOTS, 1))
         else:

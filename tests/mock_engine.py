@@ -1,6 +1,7 @@
 """A USI engine that plays random moves, and misbehaves as its first argument says.
 
 Faults start at move 10, past the moves that an engine is tried out on, unless they end in `-early`.
+Like dlshogi, it reads its model only at the first `isready`. The model may name a fault too.
 """
 
 import os
@@ -14,6 +15,9 @@ import cshogi
 fault, _, early = (sys.argv[1] if len(sys.argv) > 1 else "").partition("-")
 Path(f"engine-{os.getpid()}.pid").touch()
 board = cshogi.Board()
+model, loaded = Path("model.txt"), False
+if leaked := [name for name in os.environ if name.startswith("MLFLOW_")]:
+    sys.exit(f"it can read {leaked}")
 
 
 def go():
@@ -44,8 +48,15 @@ for line in sys.stdin:
     if command == "usi":
         print("A banner\nid name mock\noption name Skill Level type spin default 20 min 0 max 20")
         print("option name Threads type spin default 1 min 1 max 9999")
+        print(f"option name Model type filename default {model}")
+        print("option name EvalDir type string default .")
         print("option name Style (new) type combo default calm var calm var very wild\nusiok")
+    elif command == "setoption" and rest.startswith("name Model "):
+        model = Path(rest.partition(" value ")[2])
     elif command == "isready":
+        if model.exists() and not loaded:
+            fault = model.read_text() or fault
+        loaded = True
         print("readyok")
     elif command == "position":
         board.set_position(rest)

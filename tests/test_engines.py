@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import EXPLORE, ROOT, explore, mlflow_client, records, write
+from helpers import EXPLORE, ROOT, Listener, explore, mlflow_client, records, write
 
 from explore import api
 from explore.config.matches import plan_match
@@ -149,6 +149,37 @@ def test_an_engine_with_new_weights_is_a_new_player():
     first = digest_after("model.onnx", "old")
     assert digest_after("log.txt", "a line") == first
     assert len({first, digest_after("model.onnx", "new"), digest_after("eval/nn.bin", "new")}) == 3
+
+
+def test_players_on_one_program_each_play_their_own_model(monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", "hunter22")  # the mock exits if it sees this
+    players = [
+        mock(name=f"{name}.yaml", nodes=1, options={"Model": write(f"{name}.net", fault)})
+        for name, fault in (("sound", ""), ("weak", "resign"), ("wild", "illegal"))
+    ]
+    games = records(api.tournament(players, games=4, workers=1, max_plies=4))
+    for game in games:
+        loser = game["names"]["ab"[(game["result"] == "black") == (game["black"] == "a")]]
+        assert game["reason"] == {"weak": "resignation", "wild": "illegal_move"}[loser]
+    assert len(games) == 12
+    assert all(path.read_text().count("name Model") <= 1 for path in Path().glob("engine-*.pid"))
+
+
+def test_a_run_knows_its_engines_default_model_and_stops_if_that_changes():
+    def losses(folder, *words, **options):
+        player = mock(name=f"{folder}/mock.yaml")
+        result = api.match(player, "raw", "max_plies=4", "games=2", *words, **options)
+        return result["losses"], result["run_id"]
+
+    write("v1/model.txt", "resign")
+    write("v2/model.txt", "")
+    first = losses("v1", "workers=1")
+    assert (first[0], losses("v2")[0]) == (2, 0)
+
+    (listener := Listener()).after_games(2, lambda: write("v1/model.txt", "mute"))
+    with pytest.raises(RunError, match=r"model\.txt has changed since the run began"):
+        losses("v1", "games=400", "workers=2", observer=listener)
+    assert len(list(Path("explore-runs").glob("match-*"))) == 2  # it was extending the first
 
 
 def test_a_clock_runs_down_and_timed_games_share_no_core():

@@ -41,5 +41,9 @@ class EngineSettings:
 
     @property
     def program(self) -> tuple[str, ...]:
-        """Equal where one process can serve for both."""
         return (self.folder, *self.command)
+
+    @property
+    def process_key(self) -> tuple[str, ...]:
+        """Equal where one process can serve for both. Engines read some options only once."""
+        return (*self.program, *(f"{name}\0{value}" for name, value in self.options))

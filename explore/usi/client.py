@@ -30,19 +30,20 @@ class Engine:
         self._process.send("usi")
         parsed = map(parse_option, self._process.read_until("usiok", settings.timeout))
         self.options = dict(filter(None, parsed))
-        self._changed: dict[str, Any] = {}
+        # Engines ponder unless told not to, on cores that the opponent needs.
+        quiet = {"USI_Ponder": "false"} if "USI_Ponder" in self.options else {}
+        self._unsent: dict[str, Any] = quiet | dict(settings.options)
+
+    def close(self) -> None:
+        self._process.kill()
 
     def new_game(self, settings: EngineSettings) -> None:
-        """`settings` may differ from the last game's in all but the command."""
+        """`settings` may differ from the last game's in all but the program and its options."""
         self.settings, self.clock_ms = settings, settings.time or 0
-        wanted = dict(settings.options)
-        restored = {name: self.options[name].default for name in self._changed}
-        # Engines ponder unless told not to, on cores that the opponent needs.
-        quiet = {} if self._changed or "USI_Ponder" not in self.options else {"USI_Ponder": "false"}
-        for name, value in (quiet | restored | wanted).items():
-            if value is not None and self._changed.get(name) != value:
+        for name, value in self._unsent.items():
+            if value is not None:
                 self._process.send(f"setoption name {name} value {value}")
-        self._changed = wanted
+        self._unsent = {}
         self._process.send("isready")
         self._process.read_until("readyok", settings.timeout)
         self._process.send("usinewgame")

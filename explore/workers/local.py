@@ -34,11 +34,13 @@ class WorkerProcess:
     """A fresh interpreter, which unlike multiprocessing never runs the caller's script again."""
 
     def __init__(self, deliver: Callable[[Any], object]) -> None:
+        # MLflow's variables may hold passwords, and an engine is someone else's program.
+        inherited = {name: x for name, x in os.environ.items() if not name.startswith("MLFLOW_")}
         self._process = process = subprocess.Popen(
             [sys.executable, "-P", *WORKER],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=inherited | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             start_new_session=True,
         )
         assert process.stdout

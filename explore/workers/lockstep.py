@@ -13,9 +13,9 @@ from explore.workers.play import play_game, probe
 
 
 class Lockstep:
-    def __init__(self, game: Game, searcher: Searcher) -> None:
+    def __init__(self, game: Game, searcher: Searcher, engines: Engines | None = None) -> None:
         self._game, self._searcher = game, searcher
-        self.engines = Engines()
+        self._engines = engines or Engines()
         self._queue: deque[tuple[int, GameJob | ProbeJob]] = deque()
         self._free_slots = list(range(searcher.slots))[::-1]
         self._running: dict[int, tuple[int, Generator[Question, Any, Any]]] = {}
@@ -42,11 +42,11 @@ class Lockstep:
             task: Generator[Question, Any, Any]
             if isinstance(job, GameJob):
                 turns: list[Turn] = []
-                task = play_game(self._game, self.engines, job, turns)
+                task = play_game(self._game, self._engines, job, turns)
                 if job.can_resume:
                     self._turns[number] = turns, len(job.so_far)
             else:
-                task = probe(self._game, self.engines, job)
+                task = probe(self._game, self._engines, job)
             self._running[slot] = number, task
             answers.append((slot, None))
         answers += self._searcher.step()

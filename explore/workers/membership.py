@@ -4,6 +4,7 @@ import queue
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -11,6 +12,7 @@ import joblib
 from explore.errors import InputError, RunError
 from explore.search.player import Player
 from explore.workers import messages
+from explore.workers.engine_files import EngineFiles
 from explore.workers.local import Backend, LocalBackend
 from explore.workers.settings import RunSettings
 
@@ -37,7 +39,9 @@ class Worker:
 
 
 class Membership:
-    """Workers start at once and load in the background; `prepare` waits for them."""
+    """Nothing runs before `start`. Workers then load in the background, and `prepare` waits."""
+
+    _backend: Backend
 
     def __init__(
         self, settings: RunSettings, most_workers: int, say: Callable[[str], None]
@@ -51,9 +55,14 @@ class Membership:
         self._prepared = False
         self.devices: list[str] = []
         self.precision = ""
-        self._backend = self._make_backend()
-        # The right number depends on the GPUs, and only a worker imports torch to count them.
-        self._backend.grow(min(self._wanted, WORKERS_PER_GPU))
+        self._started = False
+        self._surveyor: Any = None  # the worker that settles what all must share
+        self._engine_files: EngineFiles | None = None
+
+    @property
+    def engine_identity(self) -> str | None:
+        """A digest of the engines' folders and of the files that they read, once prepared."""
+        return self._engine_files.identity if self._engine_files else None
 
     @property
     def workers(self) -> int:
@@ -64,15 +73,17 @@ class Membership:
     def slots(self) -> int:
         return sum(worker.slots for worker in self._ready().values())
 
+    def start(self) -> None:
+        if not self._started:
+            self._backend, self._started = self._make_backend(), True
+            # The right number depends on the GPUs, and only a worker imports torch to count them.
+            self._backend.grow(min(self._wanted, WORKERS_PER_GPU))
+
     def prepare(self, players: Sequence[Player]) -> None:
         """Raises InputError if the device is missing or a network or an engine cannot play."""
         self._players = tuple(players)
-        while not (
-            self._inbox.empty()
-            and self._ready()
-            and all(worker.slots for worker in self._workers.values() if worker.present)
-        ):
-            self._attend()
+        self.start()
+        self._wait_until_ready()
         self._prepared = True
         if self._shares_cores and self._threads > (cores := joblib.cpu_count()):
             raise InputError(
@@ -80,8 +91,36 @@ class Membership:
                 "Lower its thread count in engine.options."
             )
 
+    def use_precision(self, precision: str) -> bool:
+        """Change to fp32, or to what `auto` would choose, before any job. Says if it is in use."""
+        if precision == self.precision:
+            return True
+        if precision != "fp32" and precision != self._automatic_precision():
+            return False
+        self.precision = precision
+        self._set_up_all()
+        self._wait_until_ready()
+        return True
+
     def close(self) -> None:
-        self._backend.close()
+        if self._started:
+            self._backend.close()
+
+    def _wait_until_ready(self) -> None:
+        while not (
+            self._inbox.empty()
+            and self._ready()
+            and all(worker.slots for worker in self._workers.values() if worker.present)
+        ):
+            self._attend()
+
+    def _automatic_precision(self) -> str:
+        while True:
+            self._wait_until_ready()
+            self._send_survey(name := next(iter(self._ready())), "auto")
+            while self._workers[name].slots:  # or it is lost, and another is asked
+                if isinstance(message := self._attend()[1], messages.Findings):
+                    return message.precision
 
     def _make_backend(self) -> Backend:
         def deliver(name: Any, message: Any) -> None:
@@ -114,7 +153,7 @@ class Membership:
             case messages.Joined(seat):
                 worker.seat, worker.present = seat, True
                 self._set_up(name)
-            case messages.Hardware() if not self.precision:
+            case messages.Findings() if not self.precision:
                 self._settle_on(message)
             case messages.Ready(slots, threads):
                 worker.slots, self._threads = slots, max(self._threads, threads)
@@ -130,20 +169,32 @@ class Membership:
 
     def _set_up(self, name: Any) -> None:
         settings, worker = self._settings, self._workers[name]
-        if not self.precision:
-            self._backend.send(name, messages.HardwareQuery(settings.device, settings.precision))
-            return
-        facts = settings.rules, settings.device, self.precision, self._players
-        self._backend.send(name, messages.Setup(*facts, worker.seat, worker.halvings))
+        if self.precision:
+            facts = settings.rules, settings.device, self.precision, self._players
+            setup = messages.Setup(*facts, worker.seat, worker.halvings, self._engine_files)
+            worker.slots = 0
+            self._backend.send(name, setup)
+        elif self._surveyor is None:  # only one, so that it alone sees what its engines write
+            self._surveyor = name
+            self._send_survey(name, settings.precision)
 
-    def _settle_on(self, hardware: messages.Hardware) -> None:
-        """Every worker plays in the first one's precision, so that any may play any game."""
-        self.devices, self.precision = hardware
-        if self.devices != ["cpu"] and self._settings.workers is None:
-            self._wanted = min(self._wanted, WORKERS_PER_GPU * len(self.devices))
+    def _set_up_all(self) -> None:
         for name, worker in self._workers.items():
             if worker.present:
                 self._set_up(name)
+
+    def _send_survey(self, name: Any, precision: str) -> None:
+        facts = self._settings.rules, self._settings.device, precision, self._players
+        self._backend.send(name, messages.Survey(*facts, self._workers[name].seat, Path.cwd()))
+
+    def _settle_on(self, findings: messages.Findings) -> None:
+        """Every worker follows the first one, so that any may play any game."""
+        self.devices, self.precision, note, self._engine_files = findings
+        if note:
+            self._say(note)
+        if self.devices != ["cpu"] and self._settings.workers is None:
+            self._wanted = min(self._wanted, WORKERS_PER_GPU * len(self.devices))
+        self._set_up_all()
         self._backend.grow(self._wanted)
 
     def _lose(self, name: Any, cause: str) -> None:
@@ -155,6 +206,9 @@ class Membership:
             self._count_loss(name, cause)
         if not worker.left_out:
             self._backend.replace(name)
+        if name == self._surveyor and not self.precision:
+            self._surveyor = None
+            self._set_up_all()
 
     def _count_loss(self, name: Any, cause: str) -> None:
         worker = self._workers[name]

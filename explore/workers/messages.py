@@ -3,10 +3,12 @@
 import pickle
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from explore.games.protocol import Game
 from explore.search.player import Player
+from explore.workers.engine_files import EngineFiles
 from explore.workers.jobs import Turn
 
 
@@ -14,20 +16,26 @@ class Joined(NamedTuple):
     seat: int  # its number among the workers on its machine
 
 
-class HardwareQuery(NamedTuple):
-    """Answered by the Hardware that these keys come to."""
+class Survey(NamedTuple):
+    """Asks one worker to settle what all must share. Answered by Findings."""
 
+    game: Game
     device: str
-    precision: str
+    precision: str  # perhaps `auto`
+    players: tuple[Player, ...]
+    seat: int
+    home: Path  # the coordinator's current folder
 
 
-class Hardware(NamedTuple):
+class Findings(NamedTuple):
     devices: list[str]
     precision: str
+    note: str = ""  # why `auto` had to step up
+    engine_files: EngineFiles | None = None
 
 
 class Setup(NamedTuple):
-    """Answered by Ready."""
+    """Answered by Ready. It may come again while the worker has no jobs."""
 
     game: Game
     device: str
@@ -35,6 +43,7 @@ class Setup(NamedTuple):
     players: tuple[Player, ...]  # all that it will meet, or a sample that has their extremes
     seat: int  # which picks its GPU
     halvings: int  # of its batch
+    engine_files: EngineFiles | None
 
 
 class Ready(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from explore.workers import messages
-from explore.workers.jobs import GameJob, Job, Turn
+from explore.workers.jobs import GameJob, Job, Task, Turn
 from explore.workers.membership import Membership
 
 
@@ -23,8 +23,8 @@ class Pool(Membership):
         Now and then, `on_moves` gets a game's index, and its new turns with the first one's ply.
         """
         jobs, homes = list(jobs), list((self._ready() or self._workers).values())
-        for index, job in enumerate(jobs):
-            homes[job.affinity % len(homes)].backlog.append(index)
+        for index, home in share_out(jobs, len(homes)):
+            homes[home].backlog.append(index)
         for may_steal in (False, True):
             for name in self._ready():
                 self._fill(name, jobs, may_steal)
@@ -70,3 +70,21 @@ class Pool(Membership):
 
     def _longest_backlog(self) -> deque[int]:
         return max((worker.backlog for worker in self._workers.values()), key=len)
+
+
+def share_out(jobs: Sequence[Job], workers: int) -> list[tuple[int, int]]:
+    """Each job's index and its worker's number, in the order that they should be played."""
+    by_engines: dict[frozenset[tuple[str, ...]], list[int]] = {}
+    for index, job in enumerate(jobs):
+        players = () if isinstance(job, Task) else job.players
+        engines = frozenset(player.engine.process_key for player in players if player.is_engine)
+        by_engines.setdefault(engines, []).append(index)
+    free = by_engines.pop(frozenset(), [])
+    if len(by_engines) < 2:
+        return [(index, job.affinity % workers) for index, job in enumerate(jobs)]
+    # Starting an engine costs more than a cold cache, so a worker gets long runs of one pairing.
+    in_runs = [index for indices in by_engines.values() for index in indices]
+    return [
+        *((index, jobs[index].affinity % workers) for index in free),
+        *((index, place * workers // len(in_runs)) for place, index in enumerate(in_runs)),
+    ]

@@ -13,42 +13,79 @@ import torch
 
 from explore.errors import InputError, RunError
 from explore.networks.device import is_out_of_memory, resolve
+from explore.networks.loading import choose_hardware
 from explore.processes import kill_descendants
 from explore.search.factory import make_searcher
+from explore.search.searcher import Searcher
 from explore.workers import messages
+from explore.workers.engines import Engines
 from explore.workers.jobs import Task
 from explore.workers.lockstep import Lockstep
 
 REPORT_SECONDS = 10.0  # the most play that a kill costs a game
 
 
-def serve(inbox: "queue.SimpleQueue[Any]", pipe: IO[bytes]) -> None:
-    while isinstance(message := inbox.get(), messages.HardwareQuery):
-        messages.send(pipe, messages.Hardware(*resolve(*message)))
-    game, players = message.game, message.players
-    devices, precision = resolve(message.device, message.precision)
-    device = devices[message.seat % len(devices)]
-    searcher = make_searcher(game, players, device, precision, halvings=message.halvings)
-    lockstep = Lockstep(game, searcher)
-    threads = lockstep.engines.try_out(game, [player for player in players if player.is_engine])
-    gc.freeze()  # or every full collection walks all of torch's and numba's objects
-    messages.send(pipe, messages.Ready(searcher.slots, threads))
+class Server:
+    """It is sent a Setup before any job."""
 
-    reported = time.monotonic()
-    while True:
-        while not (lockstep.busy and inbox.empty()):
-            for number, job in inbox.get():
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._pipe, self._engines = pipe, Engines()
+        self._lockstep: Lockstep | None = None
+
+    def serve(self, inbox: "queue.SimpleQueue[Any]") -> None:
+        reported = time.monotonic()
+        while True:
+            while not (self._lockstep and self._lockstep.busy and inbox.empty()):
+                self._take(inbox.get())
+            if results := self._lockstep.step():
+                self._send(messages.Finished(results, self._searcher.evaluations))
+                self._searcher.evaluations = 0
+            if time.monotonic() > reported + REPORT_SECONDS:
+                self._send(messages.Moves(self._lockstep.new_moves()))
+                reported = time.monotonic()
+
+    def _take(self, message: Any) -> None:
+        if isinstance(message, messages.Survey):
+            self._send(self._survey(message))
+        elif isinstance(message, messages.Setup):
+            self._send(self._set_up(message))
+        else:
+            assert self._lockstep
+            for number, job in message:
                 if isinstance(job, Task):
-                    result = job.run(device, precision)
-                    messages.send(pipe, messages.Finished([(number, result)], 0))
+                    result = job.run(self._device, self._precision)
+                    self._send(messages.Finished([(number, result)], 0))
                 else:
-                    lockstep.submit([(number, job)])
-        if results := lockstep.step():
-            messages.send(pipe, messages.Finished(results, searcher.evaluations))
-            searcher.evaluations = 0
-        if time.monotonic() > reported + REPORT_SECONDS:
-            messages.send(pipe, messages.Moves(lockstep.new_moves()))
-            reported = time.monotonic()
+                    self._lockstep.submit([(number, job)])
+
+    def _survey(self, survey: messages.Survey) -> messages.Findings:
+        game, device, precision, players, seat, home = survey
+        networks = [player.network for player in players if not player.is_engine]
+        hardware = choose_hardware(networks, game, device, precision, seat)
+        if not self._engines.files:
+            self._engines.try_out_first(game, players, home)
+        return messages.Findings(*hardware, self._engines.files)
+
+    def _set_up(self, setup: messages.Setup) -> messages.Ready:
+        game, players = setup.game, setup.players
+        if self._lockstep:  # its memory is needed for the new one
+            self._lockstep = None
+            del self._searcher
+            gc.unfreeze()
+            gc.collect()
+        devices, self._precision = resolve(setup.device, setup.precision)
+        self._device = devices[setup.seat % len(devices)]
+        self._searcher: Searcher = make_searcher(
+            game, players, self._device, self._precision, halvings=setup.halvings
+        )
+        self._lockstep = Lockstep(game, self._searcher, self._engines)
+        if setup.engine_files and not self._engines.files:
+            self._engines.try_out_again(game, players, setup.engine_files)
+        gc.freeze()  # or every full collection walks all of torch's and numba's objects
+        return messages.Ready(self._searcher.slots, self._engines.threads)
+
+    def _send(self, message: object) -> None:
+        messages.send(self._pipe, message)
 
 
 def _leave() -> None:
@@ -66,7 +103,7 @@ def main() -> None:
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     messages.listen(sys.stdin.buffer, inbox.put, closed=_leave)
     try:
-        serve(inbox, pipe)
+        Server(pipe).serve(inbox)
     except BrokenPipeError:
         pass  # the coordinator has gone
     except (InputError, RunError) as error:
