@@ -9,7 +9,8 @@ from explore.arena.observer import Observer
 from explore.arena.openings import OpeningList
 from explore.config.players import effective_settings
 from explore.records.journal import Journal
-from explore.reporting.store import import_mlflow
+from explore.reporting.credentials import without_credentials
+from explore.reporting.store import import_mlflow, shared_uri
 from explore.reporting.tracker import Tracker
 from explore.search.player import Player
 from explore.workers.settings import SelfPlaySettings
@@ -41,10 +42,20 @@ def words(*overrides: str | Mapping[str, Any], prefix: str = "") -> Iterator[str
 
 def prepare(arena: Arena, dry_run: bool) -> None:
     """The last checks on the input. Nothing is written before they pass."""
-    arena.observer.stage("Starting workers (the first start compiles the search)")
     if not dry_run:
+        arena.observer.stage("Starting workers (the first start compiles the search)")
+        arena.pool.start()
         import_mlflow()  # while the workers import torch
-    arena.prepare()
+    arena.prepare(in_this_process=dry_run)
+
+
+def outside_effects(arena: Arena) -> Result:
+    """What a dry run leaves undone."""
+    addresses = filter(None, [arena.settings.cluster, shared_uri()])
+    return {
+        "would_start": [{"command": list(x.command), "folder": x.folder} for x in arena.engines],
+        "would_connect": [without_credentials(address) for address in addresses],
+    }
 
 
 def warn_of_copies(arena: Arena, pairings: Sequence[Pairing], pairs: int) -> None:

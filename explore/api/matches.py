@@ -45,7 +45,7 @@ def match(
         )
         common.warn_of_copies(arena, [pairing], plan.match.games // 2)
         if dry_run:
-            return plan.settings()
+            return plan.settings() | common.outside_effects(arena)
 
         tracker = Tracker(observer.say)
         subject = {

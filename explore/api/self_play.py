@@ -39,7 +39,7 @@ def selfplay(
         common.prepare(arena, dry_run)
         common.warn_of_self_play_copies(observer, plan.player, plan.selfplay, plan.openings)
         if dry_run:
-            return plan.settings()
+            return plan.settings() | common.outside_effects(arena)
 
         tracker = Tracker(observer.say)
         subject = identity_of(plan.selfplay) | {"games": None, "player": plan.player.fingerprint()}

@@ -44,11 +44,12 @@ def sweep(
 
         common.prepare(arena, dry_run)
         if plan.learning and plan.learning.start:
-            arena.pool.gather([TrainingCheck(arena.game, plan.learning.start)])
+            check = TrainingCheck(arena.game, plan.learning.start)
+            check.run("cpu", "fp32") if dry_run else arena.pool.gather([check])
         pairings = [Pairing("", sample, plan.baseline) for sample in samples]
         common.warn_of_copies(arena, pairings, max(settings.games, settings.confirm_games) // 2)
         if dry_run:
-            return plan.settings()
+            return plan.settings() | common.outside_effects(arena)
 
         tracker = Tracker(observer.say)
         journal = arena.open_journal("sweep", _subject(plan), fresh)

@@ -39,7 +39,7 @@ def tournament(
         pairings = make_pairings(plan.players, settings.format == "gauntlet")
         common.warn_of_copies(arena, list(pairings.values()), settings.games // 2)
         if dry_run:
-            return plan.settings()
+            return plan.settings() | common.outside_effects(arena)
 
         tracker = Tracker(observer.say)
         subject = {"format": settings.format, "players": [p.fingerprint() for p in plan.players]}

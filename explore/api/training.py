@@ -45,7 +45,7 @@ def train(
         selfplay = learning.settings().selfplay
         common.warn_of_self_play_copies(observer, plan.expert, selfplay, learning.openings)
         if dry_run:
-            return plan.settings()
+            return plan.settings() | common.outside_effects(arena)
 
         tracker = Tracker(observer.say)
         journal = arena.open_journal("train", _subject(plan), fresh)

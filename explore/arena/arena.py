@@ -14,9 +14,11 @@ from explore.identity import identity_of
 from explore.networks.files import NetworkFile
 from explore.rating.tally import PairResult, Tally
 from explore.records.journal import DAMAGED_NAME, Journal
+from explore.search.engine_settings import EngineSettings
 from explore.search.player import Player
 from explore.search.settings import LeafRule
 from explore.seeds import derive_seed
+from explore.workers.check import check_here
 from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, make_record
 from explore.workers.pool import Pool
 from explore.workers.settings import RunSettings, SelfPlaySettings
@@ -83,15 +85,25 @@ class Arena:
         if hasattr(self, "journal"):
             self.journal.close()
 
-    def prepare(self) -> None:
+    def prepare(self, in_this_process: bool = False) -> None:
+        """Raises InputError if a player cannot play. In this process, engines are not tried."""
         sampler = [Player("openings", self._sampler)] if self._sampler else []
-        self.pool.prepare([*dict.fromkeys(self._players), *sampler])
+        players = [*dict.fromkeys(self._players), *sampler]
+        if in_this_process:
+            check_here(self.settings, players)
+            return
+        self.pool.prepare(players)
         if (self.settings.workers or 0) > self.pool.workers and any(
             p.engine.timed for p in self._players
         ):
             self.observer.say(
                 f"Using {self.pool.workers} workers, so that timed engines have their cores."
             )
+
+    @property
+    def engines(self) -> list[EngineSettings]:
+        """One for each program."""
+        return list({p.engine.program: p.engine for p in self._players if p.is_engine}.values())
 
     def reseed(self, seed: int) -> None:
         self.settings = replace(self.settings, seed=seed)
@@ -120,6 +132,7 @@ class Arena:
                 f"Damaged lines in the journal: {journal.damaged_lines}. They are now in "
                 f"{journal.folder / DAMAGED_NAME}, and their work is done again."
             )
+        self.pool.use_precision(identity["run"]["precision"])
         self._unfinished = Unfinished(journal)
         return journal
 
@@ -134,7 +147,8 @@ class Arena:
         run["opening_network"] = self._sampler and self._sampler.key
         if self.listed:
             run["openings"] = self.listed.digest()
-        return {"behaviour": BEHAVIOUR_VERSION, "run": run, kind: subject}
+        engines = {"engines": self.pool.engine_identity} if self.pool.engine_identity else {}
+        return {"behaviour": BEHAVIOUR_VERSION, "run": run, kind: subject} | engines
 
     def finish(self, size: int) -> None:
         self.journal.finish(size)
