@@ -1,7 +1,6 @@
 import shutil
 from pathlib import Path
 
-import hydra
 import pytest
 from helpers import NETWORK, write
 
@@ -51,7 +50,7 @@ def test_files_as_windows_saves_them(encoding):
     assert plan_match("b.yml", "greedy", []).a == load(WARM)
 
 
-@pytest.mark.parametrize("name", ["no", "010", "1.10", "水匠 (2)", "${oc.env:HOME}", "???"])
+@pytest.mark.parametrize("name", ["no", "010", "1.10", "水匠 (2)", "a=b,c", r"C:\new\$x", "???"])
 def test_names_stay_text(name):
     assert load(f"name: {name}").name == name
     assert load("", f"a.name={name}").name == name
@@ -260,9 +259,3 @@ def test_values_stay_in_range_and_map_back(scale):
     assert values == sorted(values)
     assert [scale.value_at(scale.unit_of(value)) for value in values] == values
     assert len(set(values)) > 30
-
-
-def test_a_callers_own_hydra_is_left_as_it_was():
-    with hydra.initialize(config_path=None, version_base="1.3"):
-        assert load("defaults: [alphazero]").noise.active
-        assert hydra.compose(overrides=["+x=1"]) == {"x": 1}

@@ -1,116 +1,130 @@
-"""Composes a player file with whatever its Hydra `defaults` list names.
+"""Composes a player, sweep or recipe with whatever its Hydra `defaults` list names.
 
-Hydra is given the lists and, for each key, the number of the entry that sets it. So it decides
-which entry wins, while users' text never meets an interpolation or a resolver.
+Hydra is given a repository of its own, not its global one. So a calling program's Hydra is left
+alone, and no time goes into composing Hydra's own settings.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import hydra
-from hydra.core.config_store import ConfigStore
-from hydra.core.global_hydra import GlobalHydra
+from hydra._internal.config_repository import ConfigRepository
+from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
+from hydra._internal.defaults_list import create_defaults_list
+from hydra.core.default_element import ConfigDefault, GroupDefault
 from hydra.errors import HydraException
+from hydra.plugins.config_source import ConfigResult
+from omegaconf import AnyNode, DictConfig, OmegaConf
 
-from explore.config.entries import Entry, read_file
-from explore.config.locations import SUFFIXES, named_files
+from explore.config.entries import PARAMS, Entry, read_file
+from explore.config.locations import SUFFIXES, preset_file
 from explore.errors import InputError, suggestion
 
 SECTIONS = ("search", "noise", "temperature")
-GROUPS = (*SECTIONS, "player")
+PLAYERS = "conf/player"
 MAX_FILES = 64
+_HEADINGS = ("engine", "engine.options", PARAMS)  # which may have nothing under them
 
 
-def compose(path: Path, group: str = "player") -> dict[str, Entry]:
-    """The entry that wins for each key."""
-    composer = _Composer()
-    name = composer.register(path, group, None)
-    # Hydra allows one instance a process, and a caller's notebook or script may have its own.
-    callers = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
+def compose(path: Path, folder: str = PLAYERS, roles: Sequence[str] = ()) -> dict[str, Entry]:
+    """By dotted key. `folder` has the presets of this kind of file, and `roles` are its players."""
+    files = _Repository(roles)
+    name = files.add_file(path, folder, 0)
     try:
-        with hydra.initialize(config_path=None, version_base="1.3"):
-            winners = hydra.compose(name)
+        order = create_defaults_list(files, name, [], prepend_hydra=False, skip_missing=False)
     except HydraException as error:
         raise InputError(f"{path}: defaults: {str(error).splitlines()[0]}") from error
-    finally:
-        GlobalHydra.instance().hydra = callers
-    return {str(key): composer.entries[number] for key, number in winners.items()}
+    configs = (files.load_config(str(default.config_path)).config for default in order.defaults)
+    return {entry.key: entry for entry in OmegaConf.merge(*configs).values()}
 
 
-def option_file(group: str, choice: Entry) -> Path:
-    options = named_files(f"conf/{group}", choice.folder)
-    name = choice.text.removesuffix(".yaml")
-    if name not in options:
-        hint = f" To set a value, name its key, as in {group}.KEY." if name[:1].isdigit() else ""
-        raise choice.error(
-            f"there is no {group} preset {name!r}. {suggestion(name, options)}{hint}"
-        )
-    return options[name]
+def compose_preset(choice: Entry) -> dict[str, Entry]:
+    """Of a section, as in `noise=katago`."""
+    folder = f"conf/{choice.key}"
+    return compose(preset_file(folder, choice), folder)
 
 
-class _Composer:
-    def __init__(self) -> None:
-        self.entries: list[Entry] = []
+class _Repository(ConfigRepository):
+    def __init__(self, roles: Sequence[str]) -> None:
+        super().__init__(ConfigSearchPathImpl())
+        self._configs: dict[str, ConfigResult] = {}
         self._files = 0
         self._chosen: set[str] = set()
+        self._role_groups = [*roles, *(f"{r}.{s}" for r in (*roles, "all") for s in SECTIONS)]
+        self._of_player = not roles
 
-    def register(self, path: Path, group: str, store_group: str | None) -> str:
-        """Put a file and all that it names in Hydra's store, and return its name there."""
+    def load_config(self, config_path: str) -> ConfigResult:
+        return self._configs[config_path.rpartition("/")[2]]
+
+    def config_exists(self, config_path: str) -> bool:
+        return True  # `add_file` has read every file that is named
+
+    def add_file(self, path: Path, folder: str, layer: int) -> str:
+        """With all that it names. Returns its name here."""
         self._files += 1
         if self._files > MAX_FILES:
             raise InputError(f"{path}: defaults: it includes itself, or over {MAX_FILES} files.")
-        name = f"explore_file_{self._files}"
-        node: dict[str, Any] = {}
+        section = Path(folder).name
+        entries: list[Entry] = []
         items: list[Entry] = []
         for entry in read_file(path):
             if entry.key == "defaults":
                 if entry.items is None and entry.text:
                     raise entry.error("it must be a list, such as [{noise: alphazero}].")
                 items[:0] = entry.items or ()
-            elif entry.key in SECTIONS and entry.items is None:
+            elif self._of_player and entry.key in SECTIONS and entry.items is None:
                 items += [entry] if entry.text else []  # `noise: katago` picks a preset
-            elif entry.key in ("engine", "engine.options") and not (entry.text or entry.items):
-                continue  # a heading with nothing under it
-            else:
-                if group in SECTIONS and entry.key.partition(".")[0] not in SECTIONS:
-                    entry = entry.renamed(f"{group}.{entry.key}")
-                node[entry.key] = len(self.entries)
-                self.entries.append(entry)
-        node["defaults"] = self._defaults(items, path, group)
-        ConfigStore.instance().store(name, node, store_group, package="_global_")
+            elif section in SECTIONS and entry.key.partition(".")[0] not in SECTIONS:
+                entries.append(entry.renamed(f"{section}.{entry.key}"))
+            elif entry.text or entry.items or entry.key not in _HEADINGS:
+                entries.append(entry)
+        return self._add(entries, layer, self._defaults(items, path, folder, layer - 1))
+
+    def _add(self, entries: list[Entry], layer: int, defaults: list[Any]) -> str:
+        # As objects, values keep their file and line, and merging runs no resolver.
+        flags = {"allow_objects": True}
+        values = {e.key: AnyNode(replace(e, layer=layer), flags=flags) for e in entries}
+        name, config = f"file{len(self._configs)}", DictConfig(values, flags=flags)
+        self._configs[name] = ConfigResult("", name, config, {"package": "_global_"}, defaults)
         return name
 
-    def _defaults(self, items: list[Entry], path: Path, own_group: str) -> list[Any]:
+    def _defaults(self, items: list[Entry], path: Path, folder: str, layer: int) -> list[Any]:
+        groups = [*SECTIONS, "player"] if self._of_player else self._role_groups
         listed: list[Any] = []
         overrides = {}
         for item in items:
-            group = item.key.removeprefix("override ").strip().lstrip("/")
-            if not group and item.text == "_self_":
-                listed.append("_self_")
-            elif not group:
-                listed.append(
-                    "/" + self.register(_included(item, path, own_group), own_group, None)
-                )
-            elif group not in GROUPS:
-                raise item.error(f"there is no such group. {suggestion(group, GROUPS)}")
+            # `noise@baseline.noise` and `baseline/noise` are Hydra's ways to say `baseline.noise`.
+            group = item.key.removeprefix("override ").rpartition("@")[2]
+            group = group.strip(" /").replace("/", ".")
+            if not group:
+                itself = item.text == "_self_"
+                name = itself or self.add_file(_included(item, path, folder), folder, layer)
+                listed.append(ConfigDefault(path="_self_" if itself else f"/{name}"))
+                continue
+            if group not in (known := [*groups, Path(folder).name]):
+                raise item.error(f"there is no such group. {suggestion(group, set(known))}")
+            if item.text == "null":
+                option = None
+            elif group in self._role_groups:
+                option = self._add([item.renamed(group)], layer + 1, [])
             else:
-                stored, name = f"explore_{group}", None
-                if item.text != "null":
-                    name = self.register(option_file(group, item), group, stored)
-                # Hydra insists on `override` for a group's second mention and forbids it otherwise.
-                if group in self._chosen:
-                    overrides[f"override /{stored}"] = name
-                else:
-                    listed.append({f"/{stored}": name})
-                self._chosen.add(group)
-        listed += [] if "_self_" in listed else ["_self_"]
-        return listed + [{group: name} for group, name in overrides.items()]
+                presets = f"conf/{group}" if self._of_player else folder
+                option = self.add_file(preset_file(presets, item, path), presets, layer)
+            # Hydra insists on `override` for a group's second mention and forbids it otherwise.
+            default = GroupDefault(group=f"/{group}", value=option, override=group in self._chosen)
+            if default.override:
+                overrides[group] = default
+            else:
+                listed.append(default)
+            self._chosen.add(group)
+        listed += [] if any(item.is_self() for item in listed) else [ConfigDefault(path="_self_")]
+        return [*listed, *overrides.values()]
 
 
-def _included(item: Entry, path: Path, group: str) -> Path:
+def _included(item: Entry, path: Path, folder: str) -> Path:
     """A bare name in a defaults list: a file beside this one, or else a preset."""
     for suffix in ("", *SUFFIXES):
         if (beside := path.parent / f"{item.text}{suffix}").is_file() and beside != path:
             return beside
-    return option_file(group, item.renamed("defaults"))
+    return preset_file(folder, item.renamed("defaults"), path)

@@ -1,10 +1,11 @@
-"""Reads YAML files and KEY=VALUE words as dotted keys with their text and where it was written.
+"""Reads YAML files as dotted keys with their text and where it was written.
 
 A value stays text until its key's type is known. YAML's own guesses would turn a player named
 `no` into False and `010` into 8.
 """
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import yaml
 from explore.errors import InputError
 
 COMMAND_LINE = "command line"
+PARAMS = "params"  # the section whose values are ranges
 MAX_FILE_BYTES = 1 << 20
 MAX_DEPTH = 8
 MAX_VALUES = 10_000  # after aliases are expanded
@@ -24,13 +26,26 @@ PLAIN_SPACES = "YAML takes plain spaces, not tabs or no-break or full-width ones
 class Entry:
     key: str
     text: str
-    origin: str  # file and line, or COMMAND_LINE
-    folder: Path  # what a relative path is relative to
+    origin: str = COMMAND_LINE  # or a file and line
+    folder: Path = Path()  # what a relative path is relative to
     items: tuple["Entry", ...] | None = None  # for a list; an item's key is "" unless it has one
     written: str = ""  # the key as the user wrote it, if that differs
+    layer: int = 1  # 1 on the command line, 0 in a file, -1 in a file that it extends, and so on
+    literal: bool = False  # given from Python, so ${ is plain text
+    deletes: bool = False  # ~key
+
+    @property
+    def is_sweep(self) -> bool:
+        """Whether it looks like several values, such as 1,2,3 or range(4), for --multirun."""
+        several = re.match(
+            r"(choice|range|interval|sort|shuffle|glob)\(|[^\[]*,|.*\], *\[", self.text
+        )
+        typed = self.origin == COMMAND_LINE and not self.literal
+        return bool(several) and typed and not (self.written or self.key).startswith(f"{PARAMS}.")
 
     def error(self, problem: str) -> InputError:
-        return InputError(f"{self.origin}: {self.written or self.key}: {problem}")
+        hint = " To run each of several values, add --multirun." if self.is_sweep else ""
+        return InputError(f"{self.origin}: {self.written or self.key}: {problem}{hint}")
 
     def renamed(self, key: str) -> "Entry":
         return replace(self, key=key, written=self.written or self.key)
@@ -47,15 +62,13 @@ class Entry:
         return (self.folder / (path.expanduser() if path.parts[:1] == ("~",) else path)).absolute()
 
 
-def read_words(words: Iterable[str]) -> list[Entry]:
-    entries = []
-    for word in words:
-        key, equals, text = word.partition("=")
-        if not (key and equals):
-            raise InputError(f"{word!r} is not KEY=VALUE. Leave no spaces around the =.")
-        # Hydra users write +key=value for a key that their file lacks.
-        entries.append(Entry(key.strip().lstrip("+"), text.strip(), COMMAND_LINE, Path()))
-    return entries
+def text_of(value: object) -> str:
+    return "null" if value is None else str(value).strip()
+
+
+def without(entries: Mapping[str, Entry], key: str) -> dict[str, Entry]:
+    """All but that key, and the keys under it."""
+    return {name: entry for name, entry in entries.items() if not f"{name}.".startswith(f"{key}.")}
 
 
 def read_file(path: Path) -> list[Entry]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from explore.config.entries import read_file
+from explore.config.entries import Entry, read_file
 from explore.errors import InputError, suggestion
 
 SUFFIXES = (".yaml", ".yml")
@@ -11,14 +11,27 @@ _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
 
 
-def named_files(subfolder: str, near: Path) -> dict[str, Path]:
+def named_files(subfolder: str, near: Path, but: Path | None = None) -> dict[str, Path]:
     """The YAML files by name, from `subfolder` of `near`, of the current folder, or of ours."""
     return {
         path.stem: path
         for root in (SHIPPED, Path(), near)
         for suffix in SUFFIXES
         for path in sorted((root / subfolder).glob(f"*{suffix}"))
+        if not (but and path.name == but.name and path.samefile(but))
     }
+
+
+def preset_file(subfolder: str, choice: Entry, asker: Path | None = None) -> Path:
+    """It is never the `asker`, so a file can extend the preset that it shadows."""
+    presets, group = named_files(subfolder, choice.folder, asker), Path(subfolder).name
+    name = choice.text.removesuffix(".yaml")
+    if name not in presets:
+        hint = f" To set a value, name its key, as in {group}.KEY." if name[:1].isdigit() else ""
+        raise choice.error(
+            f"there is no {group} preset {name!r}. {suggestion(name, presets)}{hint}"
+        )
+    return presets[name]
 
 
 def shipped_or_own(name: str, subfolder: str, kind: str) -> Path:

@@ -1,5 +1,6 @@
 """Builds players from files or presets and the keys that override them."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 import yaml
 
 from explore.config import engines, schema
-from explore.config.composition import SECTIONS, compose, option_file
-from explore.config.entries import Entry
+from explore.config.composition import PLAYERS, SECTIONS, compose, compose_preset
+from explore.config.entries import Entry, without
+from explore.config.interpolation import Find, Scope, escaped
 from explore.config.locations import SUFFIXES, named_files
 from explore.config.relevance import ignored
 from explore.errors import InputError, suggestion
@@ -42,73 +44,101 @@ PLAYER_KEYS = {
     ),
     **SETTING_KEYS,
     "engine.command": schema.Key(
-        str, False, None, Rule("The program and its arguments, as a list")
+        list, False, None, Rule("The program and its arguments, as a list")
     ),
     "engine.folder": schema.Key(str, False, "its file's folder", Rule("Where the program runs")),
     f"{engines.OPTIONS}NAME": OPTION_KEY,
 }
+_DEFAULTS = {name: key.default for name, key in PLAYER_KEYS.items()} | {"engine.folder": None}
+_FILE_KEYS = ("network", "activation", "weights", "engine.command", "engine.folder")
 
 
 class PlayerSource:
     """A player with the settings that were spelled out for it, so that more can be laid on top."""
 
-    def __init__(
-        self, choice: Entry, own: Sequence[Entry], shared: Sequence[Entry], game: str
-    ) -> None:
-        """`own` keys must all have an effect on this player; `shared` ones apply where they do."""
-        path = _player_file(choice)
-        entries = compose(path)
-        self._default = NetworkFile.find("default", game=game)
-        self._values: dict[str, Any] = {"name": path.stem, "network": self._default}
-        self._values |= _parsed(entries)
-        as_written = self.variant({})
-        in_file = [
-            entry for entry in entries.values() if entry.origin.rpartition(":")[0] == str(path)
-        ]
-
+    def __init__(self, role: str, choice: Entry, overrides: Sequence[Entry], outer: Find) -> None:
+        """`outer` finds the command's keys."""
+        self._role, self._choice, self._outer = role, choice, outer
+        self._path = _player_file(choice)
+        self._written = entries = compose(self._path)
+        self.deleted: set[str] = set()  # the ~keys that found something
+        self.presets: dict[tuple[str, str], dict[str, Entry]] = {}  # those that `variant` takes
         # A preset chosen for a section replaces it, and single keys then refine it.
-        overrides = [*shared, *own]
+        single: dict[str, Entry] = {}
         for entry in overrides:
-            if entry.key in SECTIONS:
-                entries = {
-                    key: e for key, e in entries.items() if not key.startswith(f"{entry.key}.")
-                }
-                entries |= compose(option_file(entry.key, entry), entry.key)
-        entries |= {entry.key: entry for entry in overrides if entry.key not in SECTIONS}
-        self._values = {"name": path.stem} | _parsed(entries)
-        self._values["network"] = self._default
-        if "network" in entries:
-            activation = self._values.get("activation")
-            self._values["network"] = find_network(entries["network"], game, activation)
-        if "weights" in entries:
-            self._values["weights"] = find_weights(entries["weights"])
-        if "engine.command" in entries:
-            if game != "shogi":
-                raise entries["engine.command"].error(f"a USI engine plays shogi, not {game}.")
-            self._values |= engines.resolve_command(
-                entries["engine.command"],
-                entries.get("engine.folder"),
-                engines.options_in(self._values),
-            )
-        self.player = self.variant({})
+            if entry.deletes:
+                if without(entries | single, entry.key) != entries | single:
+                    self.deleted.add(entry.written)
+                entries, single = without(entries, entry.key), without(single, entry.key)
+            elif entry.key in SECTIONS:
+                entries = without(entries, entry.key) | compose_preset(entry)
+            else:
+                single[entry.key] = entry
+        self.scope = self._scope(entries | single, {})
 
-        if self.player.weights and game != "shogi":
-            raise choice.error(f"alphabeta plays shogi, not {game}.")
-        require_effect(in_file, [as_written, self.player])
-        require_effect(own, [self.player])
-        if self.player.is_engine and (problem := engines.problem_with(self.player.engine)):
-            raise InputError(f"{path}: {problem}")
+    @functools.cached_property
+    def player(self) -> Player:
+        player = self.variant({})
+        if player.weights and self._game != "shogi":
+            raise self._choice.error(f"alphabeta plays shogi, not {self._game}.")
+        as_written = self._build(_parsed([*map(self.scope.resolved, self._written.values())]))
+        in_file = [entry for entry in self._written.values() if entry.layer == 0]
+        require_effect(in_file, [as_written, player])
+        if player.is_engine and (problem := engines.problem_with(player.engine)):
+            raise InputError(f"{self._path}: {problem}")
+        return player
 
     def variant(self, changes: Mapping[str, Any]) -> Player:
-        values = self._values | dict(changes)
-        if "noise.epsilon" in values:
-            values.setdefault("noise.kind", "dirichlet")
-        if "engine.command" in values:
-            values.setdefault("search.algorithm", "usi")
-        if "weights" in values:
-            values.setdefault("search.algorithm", "alphabeta")
-        if values.get("search.algorithm") == "pgs_unfrozen":
-            values.setdefault("search.learning_rate", UNFROZEN_RATE)
+        """With other values or presets. Interpolations follow the changes."""
+        entries = dict(self.scope.entries)
+        # A fair trial has the baseline's budget, and what was set for all players.
+        budget = {key: e for key, e in entries.items() if key == "search.simulations"}
+        shared = {key: e for key, e in entries.items() if e.written.startswith("all.")}
+        for section in SECTIONS:
+            if section in changes:
+                preset = self.presets[section, changes[section]]
+                entries = budget | without(entries, section) | preset | shared
+        scope = self._scope({key: e for key, e in entries.items() if key not in changes}, changes)
+        resolved = [scope.resolved(entry) for entry in scope.entries.values()]
+        for entry in resolved:
+            if entry.key in _FILE_KEYS and entry != self.scope.resolved(entries[entry.key]):
+                raise entry.error("it cannot follow a swept key.")
+        # An engine is sent its options in the order that they were written.
+        values = dict.fromkeys(entries) | _parsed(resolved) | self._files | dict(changes)
+        return self._build({key: x for key, x in values.items() if key not in SECTIONS})
+
+    def _scope(self, entries: Mapping[str, Entry], changes: Mapping[str, Any]) -> Scope:
+        given = {key: entry.text.lower() for key, entry in entries.items()} | dict(changes)
+        defaults = _DEFAULTS | {"name": self._path.stem} | _with_implied(given)
+        return Scope(entries, defaults, self._outer, f"{self._role}.")
+
+    @functools.cached_property
+    def _game(self) -> str:
+        return self._outer("game", self._choice).text.lower()
+
+    @functools.cached_property
+    def _default(self) -> NetworkFile:
+        return NetworkFile.find("default", game=self._game)
+
+    @functools.cached_property
+    def _files(self) -> dict[str, Any]:
+        entries = {key: self.scope.resolved(entry) for key, entry in self.scope.entries.items()}
+        values, found = _parsed([*entries.values()]), dict[str, Any]()
+        if "network" in entries:
+            found["network"] = find_network(
+                entries["network"], self._game, values.get("activation")
+            )
+        if "weights" in entries:
+            found["weights"] = find_weights(entries["weights"])
+        if command := entries.get("engine.command"):
+            if self._game != "shogi":
+                raise command.error(f"a USI engine plays shogi, not {self._game}.")
+            options = engines.options_in(values)
+            found |= engines.resolve_command(command, entries.get("engine.folder"), options)
+        return found
+
+    def _build(self, given: Mapping[str, Any]) -> Player:
+        values = _with_implied({"name": self._path.stem, "network": self._default, **given})
         engine = schema.build(EngineSettings, values, "engine.", options=engines.options_in(values))
         player = schema.build(Player, values, engine=engine, weights=None)
         # Keys for all players reach engines and networks alike, and must not split their runs.
@@ -118,6 +148,19 @@ class PlayerSource:
             weights = values.get("weights") or Weights.find("textbook")
             player = replace(player, network=self._default, weights=weights)
         return replace(player, engine=EngineSettings())
+
+
+def _with_implied(values: dict[str, Any]) -> dict[str, Any]:
+    """Adds the defaults that depend on other keys."""
+    if "noise.epsilon" in values:
+        values.setdefault("noise.kind", "dirichlet")
+    if "engine.command" in values:
+        values.setdefault("search.algorithm", "usi")
+    if "weights" in values:
+        values.setdefault("search.algorithm", "alphabeta")
+    if values.get("search.algorithm") == "pgs_unfrozen":
+        values.setdefault("search.learning_rate", UNFROZEN_RATE)
+    return values
 
 
 def keys_for(entry: Entry, keys: Mapping[str, schema.Key]) -> Mapping[str, schema.Key]:
@@ -133,16 +176,6 @@ def require_effect(entries: Sequence[Entry], players: Sequence[Player]) -> None:
         if all(cause and together.isdisjoint(cause.switches) for cause in causes):
             assert causes[-1]
             raise entry.error(f"it would have no effect, because {causes[-1].because}.")
-
-
-def with_distinct_names(
-    players: Sequence[Player], typed: Sequence[str], letters: Sequence[str]
-) -> tuple[Player, ...]:
-    """Those that share a name go by what was typed for them, or else add their letter."""
-    names = [player.name for player in players]
-    for others in (typed, [f"{n} ({letter})" for n, letter in zip(names, letters, strict=True)]):
-        names = [x if names.count(n) > 1 else n for n, x in zip(names, others, strict=True)]
-    return tuple(replace(player, name=name) for player, name in zip(players, names, strict=True))
 
 
 def all_settings(player: Player) -> dict[str, Any]:
@@ -196,14 +229,20 @@ def player_yaml(player: Player) -> str:
             node = tree
             for section in sections:
                 node = node.setdefault(section, {})
-            node[name] = value
+            node[name] = _escaped(value)
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+
+
+def _escaped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [escaped(word) for word in value]
+    return escaped(value) if isinstance(value, str) else value
 
 
 def _player_file(choice: Entry) -> Path:
     if choice.path().is_file():
         return choice.folder / choice.text if choice.text[:1] != "~" else choice.path()
-    presets = named_files("conf/player", choice.folder)
+    presets = named_files(PLAYERS, choice.folder)
     if choice.text in presets:
         return presets[choice.text]
     if choice.text.endswith(SUFFIXES) or len(Path(choice.text).parts) > 1:
@@ -211,12 +250,9 @@ def _player_file(choice: Entry) -> Path:
     raise choice.error(f"{choice.text!r} is no file or preset. {suggestion(choice.text, presets)}")
 
 
-def _parsed(entries: Mapping[str, Entry]) -> dict[str, Any]:
+def _parsed(entries: Sequence[Entry]) -> dict[str, Any]:
     """Files are not looked for yet: an override may replace one that is missing."""
-    values = {
-        key: () if key == "engine.command" else schema.parse(entry, keys_for(entry, PLAYER_KEYS))
-        for key, entry in entries.items()
-    }
+    values = {entry.key: schema.parse(entry, keys_for(entry, PLAYER_KEYS)) for entry in entries}
     values.pop("network", None)
     return values | ({"weights": None} if "weights" in values else {})
 

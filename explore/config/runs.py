@@ -2,20 +2,31 @@
 
 import itertools
 import re
+import string
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList, read_opening_list
 from explore.config import schema
-from explore.config.entries import COMMAND_LINE, Entry
+from explore.config.composition import SECTIONS
+from explore.config.entries import COMMAND_LINE, Entry, without
+from explore.config.interpolation import LITERAL, Scope
 from explore.config.players import PLAYER_KEYS, PlayerSource, find_network, keys_for, require_effect
+from explore.errors import InputError
 from explore.games.protocol import Game, Line
 from explore.search.player import Player
 from explore.workers.settings import RunSettings
 
 RUN_KEYS = schema.keys_of(RunSettings)
+# Each player's prefix, by its place: a to z, then aa, ab and so on.
+LETTERS = [first + last for first in ("", *"abc") for last in string.ascii_lowercase]
+
+
+def lettered(names: Sequence[str]) -> dict[str, Entry]:
+    """The roles of players that are given in a row, as presets or files."""
+    named = zip(LETTERS, names, strict=False)
+    return {letter: Entry(f"player {letter}", name, literal=True) for letter, name in named}
 
 
 class Keys:
@@ -25,64 +36,132 @@ class Keys:
         self,
         entries: Sequence[Entry],
         command_keys: Mapping[str, schema.Key],
-        prefixes: Sequence[str],
+        roles: Mapping[str, Entry],
+        sections: Sequence[str] = (),
     ) -> None:
-        self.entries: dict[str, Entry] = {}
-        self.prefixed: dict[str, list[Entry]] = {prefix: [] for prefix in prefixes}
-        self.values: dict[str, Any] = {}
-        for entry in entries:
+        """`roles` has each player's prefix and its file or preset, unless a key names another.
+
+        The keys under `sections` are left for the command to check.
+        """
+        self._roles, self._known = roles, RUN_KEYS | dict(command_keys)
+        self.prefixed: dict[str, list[Entry]] = {key: [] for key in (*roles, "all", *sections)}
+        self._sources: dict[str, PlayerSource] = {}
+        self._deleted: set[str] = set()
+        own, visible = [], {}
+        for entry in self._winners(entries):
             prefix, _, rest = entry.key.partition(".")
             if prefix in self.prefixed and rest:
                 self.prefixed[prefix].append(entry.renamed(rest))
-            elif entry.key in keys_for(entry, PLAYER_KEYS):
-                spellings = ", ".join(f"{prefix}.{entry.key}" for prefix in prefixes)
-                raise entry.error(f"say whose it is: {spellings}.")
             else:
-                spelled_out = (f"{prefix}.{key}" for prefix in prefixes for key in PLAYER_KEYS)
-                self.values[entry.key] = schema.parse(
-                    entry, RUN_KEYS | dict(command_keys), spelled_out
-                )
-                self.entries[entry.key] = entry
+                own.append(entry)
+            if not entry.deletes and (prefix not in roles or rest in ("", *SECTIONS)):
+                visible[entry.key] = entry
+        defaults = {name: key.default for name, key in self._known.items()}
+        defaults |= {role: choice.text for role, choice in roles.items()}
+        self.scope = Scope(visible, defaults, self._find_in_player)
+        self.entries = {entry.key: self.scope.resolved(entry) for entry in own}
+        self.values = {key: self._parse(entry) for key, entry in self.entries.items()}
 
     @property
     def game(self) -> str:
         return self.values.get("game", RunSettings.game)
 
-    def source(self, role: str, default: str, path: Path) -> PlayerSource:
-        """The player that the key `role` names. Its keys' effects are left to check."""
-        choice, own = self.entries.get(role), self.prefixed[role]
-        if choice is None:
-            # A player spelled out in place starts from the defaults, like any player file.
-            in_place = any(entry.origin != COMMAND_LINE for entry in own)
-            choice = Entry(role, "greedy" if in_place else default, str(path), path.parent)
-        # The command line beats the file, and within each a player's own key beats `all.`.
-        overrides = sorted([*self.prefixed["all"], *own], key=lambda e: e.origin == COMMAND_LINE)
-        return PlayerSource(choice, [], overrides, self.game)
+    def _winners(self, entries: Sequence[Entry]) -> list[Entry]:
+        """With the ~keys of players, which must still delete from the players' files."""
+        winners: dict[str, Entry] = {}
+        for entry in entries:
+            if not entry.deletes:
+                winners[entry.key] = entry
+                continue
+            before, winners = winners, without(winners, entry.key)
+            if winners != before:
+                self._deleted.add(entry.written)
+            prefix, _, rest = entry.key.partition(".")
+            if rest and prefix in (*self._roles, "all"):
+                winners[entry.written] = entry
+            elif winners == before:
+                raise _nothing_to_delete(entry, [*before, *self._known])
+        return list(winners.values())
+
+    def _parse(self, entry: Entry) -> Any:
+        if entry.key in (*SECTIONS, *keys_for(entry, PLAYER_KEYS)):
+            spellings = ", ".join(f"{prefix}.{entry.key}" for prefix in self.prefixed)
+            raise entry.error(f"say whose it is: {spellings}.")
+        spelled_out = (f"{prefix}.{key}" for prefix in self.prefixed for key in PLAYER_KEYS)
+        return schema.parse(entry, self._known, spelled_out)
+
+    def _find_in_player(self, key: str, asker: Entry) -> Entry:
+        role, _, rest = key.partition(".")
+        if role in self._roles:
+            return self.source(role).scope.find(rest, asker)
+        known = [*self._known, *self.scope.entries, *PLAYER_KEYS]
+        hint = f"{schema.nearest(key, known)} {LITERAL}"
+        if key in PLAYER_KEYS:
+            hint = f"Say whose it is, as in ${{{next(iter(self._roles), 'all')}.{key}}}."
+        elif any(name.startswith(f"{key}.") for name in known):
+            hint = "Name each key of that section."
+        raise asker.error(f"${{{key}}} is not a key. {hint}")
+
+    def source(self, role: str) -> PlayerSource:
+        """The player in that role. Its keys' effects are left to check."""
+        if role not in self._sources:
+            choice, own = self._roles[role], self.prefixed[role]
+            if role in self.scope.entries:
+                choice = self.scope.find(role, choice)
+            elif any(entry.origin != COMMAND_LINE for entry in own):
+                # A player spelled out in place starts from the defaults, like any player file.
+                choice = replace(choice, text="greedy")
+            # A later layer wins, and within each a player's own key beats `all.`.
+            overrides = [
+                self.scope.resolved(entry) if entry.key in SECTIONS else entry
+                for entry in sorted([*self.prefixed["all"], *own], key=lambda e: e.layer)
+            ]
+            self._sources[role] = PlayerSource(role, choice, overrides, self.scope.find)
+            self._deleted |= self._sources[role].deleted
+        return self._sources[role]
+
+    def player(self, role: str) -> Player:
+        player = self.source(role).player
+        self.require_effect(role, [player])
+        return player
+
+    def players(self) -> tuple[Player, ...]:
+        """Those that share a name go by what was typed for them, or else add their role."""
+        players = [self.player(role) for role in self._roles]
+        self.require_effect("all", players)
+        names = [player.name for player in players]
+        typed = [choice.text for choice in self._roles.values()]
+        for others in (typed, [f"{n} ({x})" for n, x in zip(names, self._roles, strict=True)]):
+            names = [x if names.count(n) > 1 else n for n, x in zip(names, others, strict=True)]
+        return tuple(replace(p, name=name) for p, name in zip(players, names, strict=True))
 
     def forbid(self, prefixes: tuple[str, ...], because: str, switch: str) -> None:
-        """Refuse the keys that start so. A `switch` on the command line excuses the file's."""
+        """Refuse the keys that start so. A `switch` in a later layer excuses them."""
         for entry in [*self.entries.values(), *itertools.chain(*self.prefixed.values())]:
-            if (entry.written or entry.key).startswith(prefixes) and (
-                entry.origin == COMMAND_LINE or not self._typed(switch)
-            ):
+            unsets = entry.text == "null" or entry.written in self._deleted
+            named = (entry.written or entry.key).lstrip("~").startswith(prefixes)
+            if named and not unsets and not self._set_after(switch, entry.layer):
                 raise entry.error(f"it would have no effect, because {because}.")
 
     def require_effect(self, role: str, players: Sequence[Player]) -> None:
-        """Of a role's keys, but for those in the file that the command line may have turned off."""
-        entries = [*self.prefixed["all"], *self.prefixed[role]]
-        typed = {entry.key for entry in entries if entry.origin == COMMAND_LINE}
-        changed = {key.partition(".")[0] for key in typed} - {"search"}
-        replaced = self._typed(role) or not typed.isdisjoint(("search", "search.algorithm"))
-        checked = [
-            entry
-            for entry in self.prefixed[role]
-            if entry.origin == COMMAND_LINE
-            or not (replaced or entry.key.partition(".")[0] in changed)
-        ]
-        require_effect(checked, players)
+        """Of a role's keys or of `all`, but for those that a later layer may have turned off."""
+        own, checked = self.prefixed[role], []
+        for entry in own:
+            if entry.deletes and entry.written not in self._deleted:
+                raise _nothing_to_delete(entry, [*PLAYER_KEYS])
+        for layer in {entry.layer for entry in own}:
+            later = {entry.key for entry in [*self.prefixed["all"], *own] if entry.layer > layer}
+            changed = {key.partition(".")[0] for key in later} - {"search"}
+            if not self._set_after(role, layer) and later.isdisjoint(
+                ("search", "search.algorithm")
+            ):
+                checked += [
+                    e for e in own if e.layer == layer and e.key.partition(".")[0] not in changed
+                ]
+        require_effect([entry for entry in checked if not entry.deletes], players)
 
-    def _typed(self, key: str) -> bool:
-        return key in self.entries and self.entries[key].origin == COMMAND_LINE
+    def _set_after(self, key: str, layer: int) -> bool:
+        return key in self.entries and self.entries[key].layer > layer
 
     def require_even(self, *keys: str) -> None:
         for key in keys:
@@ -102,7 +181,7 @@ class Keys:
         if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", run.device):
             raise self.entries["device"].error(f"{run.device!r} is not auto, cpu, cuda or cuda:N.")
         if run.cluster:
-            if not self._typed("cluster"):
+            if self.entries["cluster"].origin != COMMAND_LINE:
                 raise self.entries["cluster"].error(
                     "a file cannot choose where to connect. Give it on the command line."
                 )
@@ -123,3 +202,9 @@ class Keys:
             moves = map(start.notation, start.legal_moves())
             return OpeningList(tuple(Line(game.start, (move,)) for move in moves))
         return read_opening_list(self.entries[key].path(), game)
+
+
+def _nothing_to_delete(entry: Entry, keys: list[str]) -> InputError:
+    known = [*keys, *{key.rpartition(".")[0] for key in keys} - {""}]
+    hint = "It is not set." if entry.key in known else schema.nearest(entry.key, known)
+    return entry.error(f"there is nothing to delete. {hint}")

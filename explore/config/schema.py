@@ -17,7 +17,7 @@ UNSET_WORDS = ("null", "none", "off", "~", "")
 
 
 class Key(NamedTuple):
-    kind: type  # int, float, str, or object for a value that only an engine understands
+    kind: type  # int, float, str; object if only an engine knows; list if its reader checks it
     optional: bool
     default: Any
     rule: Rule
@@ -84,7 +84,9 @@ def keys_of(record: type, prefix: str = "") -> dict[str, Key]:
 
 def parse(entry: Entry, keys: Mapping[str, Key], also_known: Iterable[str] = ()) -> Any:
     if entry.key not in keys:
-        raise entry.error(f"there is no such key. {_nearest(entry.key, [*keys, *also_known])}")
+        raise entry.error(f"there is no such key. {nearest(entry.key, [*keys, *also_known])}")
+    if keys[entry.key].kind is list:
+        return ()
     if entry.items is not None:
         raise entry.error("it takes one value, not a list.")
     try:
@@ -111,7 +113,7 @@ def values_of(settings: Any) -> dict[str, Any]:
     return {key: operator.attrgetter(key)(settings) for key in keys_of(type(settings))}
 
 
-def _nearest(key: str, known: list[str]) -> str:
+def nearest(key: str, known: list[str]) -> str:
     same_ending = [name for name in known if name.endswith(f".{key.rpartition('.')[2]}")]
     if 0 < len(same_ending) <= 3:
         return f"Did you mean {' or '.join(same_ending)}?"

@@ -1,26 +1,19 @@
 """Everything that `explore train` was asked, validated."""
 
 import glob
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList
 from explore.config import schema
-from explore.config.entries import COMMAND_LINE, Entry, read_file, read_words
+from explore.config.entries import COMMAND_LINE, Entry
 from explore.config.locations import shipped_or_own
-from explore.config.players import effective_settings, require_effect
-from explore.config.runs import Keys
+from explore.config.overrides import Overrides
+from explore.config.players import effective_settings
 from explore.errors import InputError
 from explore.fields import Rule, setting
-from explore.learning.settings import (
-    LEARNING_KEYS,
-    LearningPlan,
-    check_teacher,
-    is_leaf,
-    plan_learning,
-)
+from explore.learning.settings import LearningPlan, check_teacher, is_leaf, plan_learning, read_keys
 from explore.search.player import Player
 from explore.workers.settings import MAX_GAMES, RunSettings
 
@@ -49,7 +42,7 @@ class RecipeSettings:
 
 
 DATA_KEY = schema.Key(
-    str, False, None, Rule("hcpe or hcpe3 files: a name, pattern, folder or list")
+    list, False, None, Rule("hcpe or hcpe3 files: a name, pattern, folder or list")
 )
 RECIPE_KEYS = schema.keys_of(RecipeSettings) | {"data": DATA_KEY}
 
@@ -83,26 +76,20 @@ class RecipePlan:
         return settings | ({"opponent": effective_settings(self.opponent)} if self.opponent else {})
 
 
-def plan_recipe(name: str, words: Sequence[str]) -> RecipePlan:
+def plan_recipe(name: str, overrides: Overrides) -> RecipePlan:
     path = shipped_or_own(name, RECIPES, "recipe")
-    entries = [*read_file(path), *read_words(words)]
-    data = [entry for entry in entries if entry.key == "data"]
-    keys = Keys(
-        [entry for entry in entries if entry.key != "data"],
-        RECIPE_KEYS | LEARNING_KEYS,
-        ("expert", "student", "opponent", "all"),
-    )
+    presets = {"expert": RecipeSettings.expert, "student": "greedy", "opponent": "greedy"}
+    keys = read_keys(path, RECIPES, overrides, RECIPE_KEYS, presets)
     keys.require_even("rating.games", "rating.final_games")
     recipe, (run, openings) = schema.build(RecipeSettings, keys.values), keys.run()
-    learning, files = plan_learning(keys, path, run, None), _data_files(data[-1]) if data else ()
-    expert = keys.source("expert", "boltzmann" if is_leaf(keys) else recipe.expert, path).player
-    keys.require_effect("expert", [expert])
+    learning, expert = plan_learning(keys, run, None), keys.player("expert")
+    files = _data_files(keys.entries["data"]) if "data" in keys.entries else ()
     check_teacher(learning, "expert", expert)
     if is_leaf(keys):
         because = f"learner is {learning.settings().learner}"
         keys.forbid(("window",), because, "learner")
         if files:
-            raise data[-1].error(f"it would have no effect, because {because}.")
+            raise keys.entries["data"].error(f"it would have no effect, because {because}.")
         if not learning.settings().selfplay.games:
             raise keys.entries["selfplay.games"].error("it must be 1 or more.")
     elif not learning.settings().selfplay.games:
@@ -112,11 +99,12 @@ def plan_recipe(name: str, words: Sequence[str]) -> RecipePlan:
         keys.forbid(unused, "selfplay.games is 0", "selfplay.games")
 
     opponent = None
-    if "opponent" in keys.entries or keys.prefixed["opponent"]:
-        opponent = keys.source("opponent", "alphabeta" if is_leaf(keys) else "greedy", path).player
-        keys.require_effect("opponent", [opponent])
+    if "opponent" in keys.entries or not all(e.deletes for e in keys.prefixed["opponent"]):
+        opponent = keys.player("opponent")
         if "opponent" not in keys.entries and opponent.name == "greedy":
             opponent = replace(opponent, name=f"greedy with {Path(opponent.network.name).name}")
+    else:
+        keys.require_effect("opponent", [])
     for role, player in (("expert", expert), ("student", learning.student)):
         if player.network.name != "default" and player.network != learning.start:
             raise InputError(
@@ -134,14 +122,14 @@ def plan_recipe(name: str, words: Sequence[str]) -> RecipePlan:
                 f"To begin from those, use start={own.name}."
             )
     plan = RecipePlan(path.stem, recipe, learning, files, expert, opponent, run, openings)
-    require_effect(keys.prefixed["all"], plan.players())
+    keys.require_effect("all", plan.players())
     return plan
 
 
 def _data_files(entry: Entry) -> tuple[Path, ...]:
     items = entry.items
     if items is None:
-        listed = entry.origin == COMMAND_LINE and entry.text.startswith("[")
+        listed = entry.origin == COMMAND_LINE and not entry.literal and entry.text.startswith("[")
         texts = entry.as_list() if listed and not entry.path().exists() else [entry.text]
         items = tuple(replace(entry, text=text) for text in texts if text not in ("", "null"))
     files: list[Path] = []

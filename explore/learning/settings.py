@@ -1,12 +1,15 @@
 """The keys that say what is trained and how, for `explore train` and the `learning` goal."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList
 from explore.config import schema
+from explore.config.composition import compose
+from explore.config.entries import Entry
+from explore.config.overrides import Overrides, read_overrides
 from explore.config.players import PLAYER_KEYS, effective_settings, find_network, find_weights
 from explore.config.runs import Keys
 from explore.errors import InputError
@@ -67,6 +70,7 @@ _LEAF_DEFAULTS = {
     "pgleaf": {"train.learning_rate": 0.1, "train.td_lambda": 0.98, "train.king_rate": 0.02},
     "tdleaf": {"train.learning_rate": 0.1, "train.td_lambda": 0.7},
 }
+_LEAF_PLAYERS = {"alphazero": "boltzmann", "greedy": "alphabeta"}  # in place of a role's default
 _LEAF_ONLY = ("train.batch_games", "train.king_rate")
 _NETWORK_ONLY = (
     *("model.", "start_activation", "selfplay.target_temperature", "selfplay.random_moves"),
@@ -127,20 +131,38 @@ class LearningPlan:
         }
 
 
+def read_keys(
+    path: Path,
+    folder: str,
+    overrides: Overrides,
+    own_keys: Mapping[str, schema.Key],
+    presets: Mapping[str, str],
+    sections: Sequence[str] = (),
+) -> Keys:
+    """Of a recipe or a sweep. `presets` are its players' defaults when a network learns."""
+    entries = [*compose(path, folder, [*presets]).values(), *read_overrides(overrides)]
+    known = {**own_keys, **LEARNING_KEYS}
+    roles = {role: Entry(role, name, str(path), path.parent) for role, name in presets.items()}
+    keys = Keys(entries, known, roles, sections)
+    if not is_leaf(keys):
+        return keys
+    defaults = _LEAF_DEFAULTS[keys.values["learner"]]
+    known |= {key: known[key]._replace(default=value) for key, value in defaults.items()}
+    roles = {role: replace(x, text=_LEAF_PLAYERS[x.text]) for role, x in roles.items()}
+    return Keys(entries, known, roles, sections)
+
+
 def is_leaf(keys: Keys) -> bool:
     return keys.values.get("learner", LearningSettings.learner) != "network"
 
 
-def plan_learning(
-    keys: Keys, path: Path, run: RunSettings, baseline: Player | None
-) -> LearningPlan:
+def plan_learning(keys: Keys, run: RunSettings, baseline: Player | None) -> LearningPlan:
     """It starts from the baseline's network or weights, unless the keys name others."""
     leaf, learner = is_leaf(keys), keys.values.get("learner", LearningSettings.learner)
     unused = _NETWORK_ONLY if leaf else _LEAF_ONLY
     keys.forbid((*unused, *(f"params.{key}" for key in unused)), f"learner is {learner}", "learner")
     keys.require_even("train.batch_games")
-    student = keys.source("student", "alphabeta" if leaf else "greedy", path).player
-    keys.require_effect("student", [student])
+    student = keys.player("student")
     if not (student.weights if leaf else student.has_network):
         raise InputError(
             f"student: it plays with what `{learner}` trains, "

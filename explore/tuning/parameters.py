@@ -1,24 +1,24 @@
 """A swept key's values: read from Hydra's sweep grammar, and laid along the unit interval."""
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, QuotedString, RangeSweep
-from hydra.errors import HydraException
+from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, RangeSweep
 
 from explore.config import schema
+from explore.config.composition import SECTIONS
 from explore.config.entries import Entry
+from explore.config.overrides import choice_text, parse_sweep
 from explore.config.players import SETTING_KEYS, keys_for
+from explore.fields import Rule
 from explore.learning.settings import SWEEPABLE_KEYS
 
 GRAMMAR = (
     "Use interval(LOW, HIGH), tag(log, interval(LOW, HIGH)), "
     "range(START, STOP, STEP) or choice(A, B)."
 )
-MAX_TEXT = 500
+_PRESET_KEYS = dict.fromkeys(SECTIONS, schema.Key(str, False, None, Rule("A preset's name")))
 
 
 @dataclass(frozen=True)
@@ -75,26 +75,22 @@ Parameter = Scale | Choice
 
 
 def parse_parameter(entry: Entry) -> Parameter:
-    keys = keys_for(entry, SETTING_KEYS | SWEEPABLE_KEYS)
+    keys = keys_for(entry, SETTING_KEYS | SWEEPABLE_KEYS | _PRESET_KEYS)
     if entry.key not in keys:
         schema.parse(entry, keys)  # raises, with the nearest key
     key = keys[entry.key]
     try:
         if entry.items is not None:
             return _choice(key, [item.text for item in entry.items])
-        if len(entry.text) > MAX_TEXT:
-            raise ValueError(f"it is over {MAX_TEXT} characters long.")
-        text = re.sub(r"\bnull\b", "off", entry.text)  # Hydra's choice() refuses null
-        sweep = OverridesParser.create().parse_override(f"key={text}").value()
+        sweep = parse_sweep(entry, GRAMMAR)
         if isinstance(sweep, IntervalSweep | RangeSweep):
+            if entry.key in SECTIONS:
+                raise ValueError(f"use choice() among presets, or name a key: {entry.key}.KEY.")
             if key.kind is object:  # only the engine knows, so go by how the range is written
-                key = key._replace(kind=float if "." in text else int)
+                key = key._replace(kind=float if "." in entry.text else int)
             return _scale(key, sweep)
         values = sweep.list if isinstance(sweep, ChoiceSweep) else sweep
-        listed = values if isinstance(values, list) else [values]
-        return _choice(key, [v.text if isinstance(v, QuotedString) else str(v) for v in listed])
-    except (HydraException, RecursionError) as error:
-        raise entry.error(f"cannot read {entry.text!r}. {GRAMMAR}") from error
+        return _choice(key, [*map(choice_text, values if isinstance(values, list) else [values])])
     except ValueError as error:
         raise entry.error(str(error)) from None
 

@@ -1,16 +1,20 @@
 """Everything that `explore sweep` was asked, validated."""
 
+import hashlib
+import json
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList
 from explore.config import schema
+from explore.config.composition import SECTIONS, compose_preset
 from explore.config.engines import problem_with
-from explore.config.entries import read_file, read_words
+from explore.config.entries import PARAMS
 from explore.config.locations import shipped_or_own
+from explore.config.overrides import Overrides
 from explore.config.players import PlayerSource, all_settings, effective_settings, require_effect
 from explore.config.relevance import ignored
 from explore.config.runs import Keys
@@ -21,15 +25,18 @@ from explore.learning.settings import (
     SWEEPABLE_KEYS,
     LearningPlan,
     check_teacher,
-    is_leaf,
     plan_learning,
+    read_keys,
 )
 from explore.search.player import Player
 from explore.search.settings import MAX_PLIES
 from explore.tuning.parameters import Choice, Parameter, parse_parameter
 from explore.workers.settings import MAX_GAMES, RunSettings
 
+SWEEPS = "sweeps"
 MAX_PARAMETERS = 16
+# A swept preset counts where this key of its section does.
+_STANDS_FOR = {"noise": "noise.kind", "temperature": "temperature.schedule"}
 
 
 @dataclass(frozen=True)
@@ -84,10 +91,25 @@ class SweepPlan:
         values = all_settings(player)
         if self.learning:
             values |= schema.values_of(self.learning.settings(params))
-        return {
-            "params": {key: values.get(key) for key in self.parameters},
-            "unused": [key for key in self.parameters if ignored(key, player)],
-        }
+        unused = []
+        for key in self.parameters:
+            cause = ignored(_STANDS_FOR.get(key, key), player)
+            if cause and not (key in SECTIONS and cause.switches):
+                unused.append(key)
+        # The baseline has a preset's name only if it plays like that preset.
+        for section, name in self.source.presets:
+            if self.source.variant({section: name}).fingerprint() == player.fingerprint():
+                values.setdefault(section, name)
+        values |= {key: params[key] for key in SECTIONS if key in params}
+        return {"params": {key: values.get(key) for key in self.parameters}, "unused": unused}
+
+    def fingerprint(self) -> dict[str, Any]:
+        """What trials depend on beyond the baseline and the ranges: presets and interpolations."""
+        scope = self.source.scope
+        if self.source.presets or any(scope.resolved(e) != e for e in scope.entries.values()):
+            samples = json.dumps([sample.fingerprint() for sample in self.samples()])
+            return {"samples": hashlib.sha256(samples.encode()).hexdigest()}
+        return {}
 
     def samples(self) -> list[Player]:
         """Players from all over the space, with its two extremes and every choice."""
@@ -114,29 +136,31 @@ class SweepPlan:
         return schema.values_of(self.sweep) | schema.values_of(self.run) | nested
 
 
-def plan_sweep(name: str, words: Sequence[str]) -> SweepPlan:
-    path = shipped_or_own(name, "sweeps", "sweep")
-    in_file = [entry for entry in read_file(path) if entry.key != "params" or entry.text]
-    keys = Keys(
-        [*in_file, *read_words(words)],
-        SWEEP_KEYS | LEARNING_KEYS,
-        ("baseline", "student", "all", "params"),
-    )
+def plan_sweep(name: str, overrides: Overrides) -> SweepPlan:
+    path = shipped_or_own(name, SWEEPS, "sweep")
+    presets = {"baseline": SweepSettings.baseline, "student": "greedy"}
+    keys = read_keys(path, SWEEPS, overrides, SWEEP_KEYS, presets, [PARAMS])
+    followers = dict(keys.scope.asked)  # the sweep's own keys that copy others
     keys.require_even("games", "confirm_games")
     sweep = schema.build(SweepSettings, keys.values)
     run, openings = keys.run()
-    source = keys.source("baseline", "boltzmann" if is_leaf(keys) else sweep.baseline, path)
+    source = keys.source("baseline")
     learning = _learning(keys, sweep, path, run, source.player)
 
-    swept = {entry.key: entry for entry in keys.prefixed["params"]}
     swept = {
-        key: entry
-        for key, entry in swept.items()
-        if entry.text != "null" and (learning or key not in SWEEPABLE_KEYS)
+        entry.key: keys.scope.find(entry.written, entry).renamed(entry.key)
+        for entry in keys.prefixed[PARAMS]
+        if entry.text != "null" and (learning or entry.key not in SWEEPABLE_KEYS)
     }
     if not 0 < len(swept) <= MAX_PARAMETERS:
         raise InputError(f"{path}: params: a sweep needs 1 to {MAX_PARAMETERS} keys to vary.")
     parameters = {key: parse_parameter(entry) for key, entry in swept.items()}
+    for key, parameter in parameters.items():
+        if key in followers:
+            raise followers[key].error(f"{key} is swept, and only the baseline can follow it.")
+        if key in SECTIONS and isinstance(parameter, Choice):
+            for preset in parameter.values:
+                source.presets[key, preset] = compose_preset(replace(swept[key], text=preset))
     written = {
         key: entry.text or f"choice({', '.join(item.text for item in entry.items or ())})"
         for key, entry in swept.items()
@@ -150,10 +174,10 @@ def plan_sweep(name: str, words: Sequence[str]) -> SweepPlan:
             raise InputError(f"{path}: params: alphabeta plays shogi, not {run.game}.")
         if sample.is_engine and (problem := problem_with(sample.engine)):
             raise InputError(f"{path}: params: {problem}")
-    require_effect(keys.prefixed["all"], [*samples, plan.baseline, *plan.students()])
+    keys.require_effect("all", [*samples, plan.baseline, *plan.students()])
     keys.require_effect("baseline", [*samples, plan.baseline])
-    for entry in swept.values():
-        require_effect([entry], samples)
+    for key, entry in swept.items():
+        require_effect([entry.renamed(_STANDS_FOR.get(key, key))], samples)
     return plan
 
 
@@ -166,7 +190,7 @@ def _learning(
         return None
     if sweep.confirm_games < 2 * sweep.confirm_seeds:
         raise InputError(f"{path}: confirm_games must be at least twice confirm_seeds.")
-    learning = plan_learning(keys, path, run, baseline)
+    learning = plan_learning(keys, run, baseline)
     check_teacher(learning, "baseline", baseline)
     if not learning.settings().selfplay.games:
         raise keys.entries["selfplay.games"].error("it must be 1 or more.")
