@@ -1,7 +1,6 @@
 """The steps that every command that plays has in common."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from explore.arena.arena import Arena, Pairing
@@ -21,21 +20,6 @@ METRICS = (
     *("games", "wins", "draws", "losses", "distinct_pairs", "plies", "play_seconds"),
     *("positions", "distinct_positions"),
 )
-
-
-def words(*overrides: str | Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """KEY=VALUE words as they are, and dicts, nested or with dotted keys, as such words."""
-    for override in overrides:
-        if isinstance(override, str):
-            yield override
-            continue
-        for key, value in override.items():
-            if isinstance(value, Mapping):
-                yield from words(value, prefix=f"{prefix}{key}.")
-            elif value is None or isinstance(value, list | tuple):
-                yield f"{prefix}{key}={json.dumps(value, ensure_ascii=False, default=str)}"
-            else:
-                yield f"{prefix}{key}={value}"
 
 
 def prepare(arena: Arena, dry_run: bool) -> None:

@@ -29,7 +29,7 @@ def match(
     **keys: Any,
 ) -> Result:
     """Play `a` against `b`, each a preset or a file. Keys come as words, dicts or keywords."""
-    plan = plan_match(os.fspath(a), os.fspath(b), list(common.words(*overrides, keys)))
+    plan = plan_match(os.fspath(a), os.fspath(b), [*overrides, keys])
     observer = observer or Observer()
     pairing = Pairing("match", plan.a, plan.b)
     arena = Arena(plan.run, [plan.a, plan.b], plan.openings, plan.match.games // 2, observer)

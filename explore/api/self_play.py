@@ -32,7 +32,7 @@ def selfplay(
     **keys: Any,
 ) -> Result:
     """Write a player's games against itself to `out`, a file that ends in .hcpe3 or .hcpe."""
-    plan = plan_selfplay(os.fspath(player), Path(out), list(common.words(*overrides, keys)))
+    plan = plan_selfplay(os.fspath(player), Path(out), [*overrides, keys])
     observer = observer or Observer()
     pairing = Pairing(LABEL, plan.player, plan.player, self_play=plan.selfplay)
     arena = Arena(plan.run, [plan.player], plan.openings, plan.selfplay.games, observer)

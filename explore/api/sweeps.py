@@ -31,7 +31,7 @@ def sweep(
     **keys: Any,
 ) -> Result:
     """Run a shipped sweep, or one from a file. Settings are KEY=VALUE words, dicts or keywords."""
-    plan = plan_sweep(os.fspath(name), list(common.words(*overrides, keys)))
+    plan = plan_sweep(os.fspath(name), [*overrides, keys])
     observer = observer or Observer()
     settings, samples = plan.sweep, plan.samples()
     most_pairs = max(settings.trials * settings.games, settings.confirm_games) // 2
@@ -74,6 +74,7 @@ def _subject(plan: SweepPlan) -> Result:
     settings = asdict(plan.sweep) | {"name": plan.name, "baseline": plan.baseline.fingerprint()}
     del settings["trials"], settings["description"]
     settings["lesson"] = plan.learning and plan.learning.fingerprint()
+    settings |= plan.fingerprint()
     # A list, because the order of the parameters shapes the proposals.
     return settings | {
         "params": [[key, asdict(parameter)] for key, parameter in plan.parameters.items()]

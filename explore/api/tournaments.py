@@ -27,7 +27,7 @@ def tournament(
     **keys: Any,
 ) -> Result:
     """Rate presets or files against each other. Keys come as words, dicts or keywords."""
-    plan = plan_tournament([os.fspath(p) for p in players], list(common.words(*overrides, keys)))
+    plan = plan_tournament([os.fspath(p) for p in players], [*overrides, keys])
     observer, settings = observer or Observer(), plan.tournament
     most_pairs = settings.games * len(plan.players) ** 2
     # The first player is the one that ratings count from, so its network samples the openings.

@@ -35,7 +35,7 @@ def train(
     **keys: Any,
 ) -> Result:
     """Run a shipped recipe, or one from a file. Settings are KEY=VALUE words, dicts or keywords."""
-    plan = plan_recipe(os.fspath(recipe), list(common.words(*overrides, keys)))
+    plan = plan_recipe(os.fspath(recipe), [*overrides, keys])
     observer, learning = observer or Observer(), plan.learning
     most_games = max(learning.settings().selfplay.games, plan.recipe.rating.final_games)
     arena = Arena(plan.run, plan.players(), plan.openings, most_games // 2, observer)
@@ -74,7 +74,7 @@ def export_onnx(name: str, out: Path, overrides: Sequence[str]) -> Path:
     from explore.networks.formats.onnx_writer import write_onnx
     from explore.networks.loading import load_network, read_graph
 
-    player, run, _ = plan_player("greedy", [f"network={name}", *overrides], ("game", "board_size"))
+    player, run, _ = plan_player("greedy", [{"network": name}, *overrides], ("game", "board_size"))
     network, game = player.network, run.rules
     if out.exists():
         raise InputError(f"--out {out} exists. Choose another name, or delete it.")

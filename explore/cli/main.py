@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -108,7 +109,7 @@ def tournament(
     fresh: Fresh = False,
 ) -> None:
     """Rate several players against each other."""
-    players = [word for word in words if "=" not in word or os.path.isfile(word)]  # noqa: PTH113
+    players = [w for w in words if not re.search(r"=|^~\w", w) or os.path.isfile(w)]  # noqa: PTH113
     overrides = [word for word in words if word not in players]
     _play("tournament", [players, *overrides], as_json, dry_run, fresh)
 

@@ -1,20 +1,13 @@
 """Everything that `explore match` was asked, validated."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList
 from explore.config import schema
-from explore.config.entries import COMMAND_LINE, Entry, read_words
-from explore.config.players import (
-    PlayerSource,
-    effective_settings,
-    require_effect,
-    with_distinct_names,
-)
-from explore.config.runs import Keys
+from explore.config.overrides import Overrides, read_overrides
+from explore.config.players import effective_settings
+from explore.config.runs import Keys, lettered
 from explore.search.player import Player
 from explore.workers.settings import MatchSettings, RunSettings
 
@@ -35,25 +28,14 @@ class MatchPlan:
         return schema.values_of(self.match) | schema.values_of(self.run) | players
 
 
-def plan_match(a: str, b: str, words: Sequence[str]) -> MatchPlan:
-    keys = Keys(read_words(words), MATCH_KEYS, ("a", "b", "all"))
+def plan_match(a: str, b: str, overrides: Overrides) -> MatchPlan:
+    keys = Keys(read_overrides(overrides), MATCH_KEYS, lettered([a, b]))
     keys.require_even("games")
     if any(key.startswith("sprt.") and value is not None for key, value in keys.values.items()):
         _check_sprt(keys)
         keys.values.setdefault("games", SPRT_GAME_LIMIT)
 
-    shared = keys.prefixed["all"]
-    first, second = (
-        PlayerSource(
-            Entry(f"player {side}", name, COMMAND_LINE, Path()),
-            keys.prefixed[side],
-            shared,
-            keys.game,
-        ).player
-        for side, name in (("a", a), ("b", b))
-    )
-    require_effect(shared, [first, second])
-    first, second = with_distinct_names([first, second], (a, b), "ab")
+    first, second = keys.players()
     return MatchPlan(first, second, schema.build(MatchSettings, keys.values), *keys.run())
 
 

@@ -1,15 +1,15 @@
 """Everything that `explore selfplay` was asked, validated."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from explore.arena.openings import OpeningList
 from explore.config import schema
-from explore.config.entries import COMMAND_LINE, Entry, read_words
-from explore.config.players import PLAYER_KEYS, PlayerSource, effective_settings
+from explore.config.entries import Entry
+from explore.config.overrides import Overrides, read_overrides
+from explore.config.players import PLAYER_KEYS, effective_settings
 from explore.config.runs import RUN_KEYS, Keys
 from explore.errors import InputError
 from explore.search.player import Player
@@ -31,18 +31,17 @@ class SelfPlayPlan:
         return schema.values_of(self.selfplay) | schema.values_of(self.run) | player
 
 
-def plan_selfplay(name: str, out: Path, words: Sequence[str]) -> SelfPlayPlan:
+def plan_selfplay(name: str, out: Path, overrides: Overrides) -> SelfPlayPlan:
     """With only one player, its keys need no prefix."""
     sections = {key.partition(".")[0] for key in PLAYER_KEYS}
     entries = [
         entry.renamed(f"all.{entry.key}")
         if entry.key.partition(".")[0] in sections - RUN_KEYS.keys()
         else entry.renamed(entry.key.removeprefix("selfplay."))
-        for entry in read_words(words)
+        for entry in read_overrides(overrides)
     ]
-    keys = Keys(entries, SELF_PLAY_KEYS, ("all",))
-    choice = Entry("player", name, COMMAND_LINE, Path())
-    player = PlayerSource(choice, keys.prefixed["all"], [], keys.game).player
+    keys = Keys(entries, SELF_PLAY_KEYS, {"player": Entry("player", name, literal=True)})
+    (player,) = keys.players()
     settings = schema.build(SelfPlaySettings, keys.values)
     if not settings.games:
         raise keys.entries["games"].error("it must be 1 or more.")
