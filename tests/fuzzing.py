@@ -19,10 +19,12 @@ from helpers import SHOGI, game_jobs, player, random_line, run_jobs, searcher
 from explore.arena.openings import read_opening_list
 from explore.arena.selfplay import write_data
 from explore.config.matches import plan_match
+from explore.config.overrides import multirun
 from explore.errors import InputError
 from explore.games.hex.rules import Hex
 from explore.games.protocol import Line
 from explore.learning.datafiles import DataFile
+from explore.learning.recipe import plan_recipe
 from explore.learning.samples import Samples
 from explore.learning.settings import TrainSettings
 from explore.linear.weights import Weights
@@ -41,6 +43,7 @@ from explore.workers.settings import SelfPlaySettings
 TOKENS = [
     *(b"0", b"-1", b"99", b"1e999", b"9" * 5000, b"nan", b"null", b"[", b"{", b'"', b"*a", b"&a"),
     *(b"+", b"/", b" ", b"\n", b"\0", b"\xff", b"K", b"+G", b"moves", "²٣水".encode(), b"${x}"),
+    *(b"${", b"\\", b"~", b",", b"(", b"${.name}", b"${oc.env:HOME}"),
 ]
 HANG_SECONDS = 60
 
@@ -188,19 +191,29 @@ def journal(rng):
 
 
 def settings_files(rng):
-    if rng.random() < 0.8:
-        text = b"defaults: [{noise: katago}]\nname: x\nsearch: &a {simulations: 8}\n"
-        text += b"temperature:\n  start: 1.0\n  plies: 30\n"
+    way = rng.randrange(4)
+    if way == 0:
+        text = b"defaults: [alphazero, {override noise: katago}, _self_]\nname: x${seed}\n"
+        text += b"search: &a {simulations: 8, c_init_root: '${.c_init}'}\n"
+        text += b"temperature:\n  start: 1.0\n  plies: ${search.simulations}\n"
         plan_match(str(saved("player.yaml", damaged(rng, text))), "raw", [])
-    else:
-        text = b"trials: 4\nparams:\n  noise.alpha: tag(log, interval(0.1, 3))\n"
-        text += b"  temperature.plies: range(2, 42, 2)\n"
+    elif way == 1:
+        text = b"defaults: [temperature, {baseline: katago}]\nconfirm_games: ${games}\nparams:\n"
+        text += b"  noise: choice(katago, alphazero)\n  noise.alpha: tag(log, interval(0.1, 3))\n"
+        text += b"  temperature.plies: range(2, ${variety_plies}, 2)\n"
         plan_sweep(str(saved("sweep.yaml", damaged(rng, text))), [])
+    elif way == 2:
+        text = b"defaults: [hex]\nwindow: ${iterations}\nstudent.name: ${expert.name}\ndata: []\n"
+        plan_recipe(str(saved("recipe.yaml", damaged(rng, text))), [])
+    else:
+        text = b"~b.noise +seed=range(1,3) a.noise=choice(katago,none) b.name=${a.name},'x,y'"
+        words = damaged(rng, text).decode(errors="replace").split(" ")
+        plan_match("greedy", "alphazero", multirun(words)[-1])
 
 
 # Each one's share of the inputs, in hundredths. The slow ones get fewer.
 SHARES = {
-    sfen: 25,
+    sfen: 23,
     openings: 15,
     hcp: 15,
     training_records: 12,
@@ -209,7 +222,7 @@ SHARES = {
     usi_commands: 4,
     onnx_file: 4,
     weights_file: 2,
-    settings_files: 1,
+    settings_files: 3,
 }
 
 
