@@ -10,10 +10,10 @@ from unittest import mock
 import numpy as np
 import psutil
 
-from explore.arena.arena import Arena, Pairing
+from explore.arena.arena import Arena
 from explore.arena.match import play_match
 from explore.arena.observer import Observer
-from explore.config.matches import plan_match
+from explore.commands.match import Match
 from explore.games.shogi.rules import Shogi
 
 
@@ -89,16 +89,15 @@ def bare_rate(path):
 
 def play(*words, players=("greedy", "alphazero")):
     """A match, timed as its `play_seconds` is."""
-    plan = plan_match(*players, words)
+    plan = Match(*players, words)
     pairs = plan.match.games // 2
     with empty_folder():
-        arena = Arena(plan.run, [plan.a, plan.b], plan.openings, pairs, Observer())
+        arena = Arena(plan.run, plan.players, plan.openings, pairs, Observer())
         with contextlib.closing(arena):
             arena.prepare()
             engines_before, own_before = _engine_seconds(), time.process_time()
             journal = arena.open_journal("match", {}, fresh=True)
-            pairing = Pairing("match", plan.a, plan.b)
-            moves = play_match(arena, pairing, pairs, plan.match.sprt, "").tally.plies
+            moves = play_match(arena, plan.pairing, pairs, "").plies
             seconds, workers = journal.seconds, psutil.Process().children()
             return {
                 "precision": arena.pool.precision,

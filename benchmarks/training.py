@@ -16,8 +16,8 @@ from harness import empty_folder, show
 
 from explore import api
 from explore.games.shogi.rules import Shogi
-from explore.learning.datafiles import DataFile
-from explore.learning.dataset import Dataset
+from explore.learning.data.dataset import Dataset
+from explore.learning.data.files import DataFile
 from explore.learning.settings import TrainSettings
 from explore.learning.trainer import Trainer
 from explore.networks.device import DTYPES, resolve

@@ -18,14 +18,14 @@ from helpers import SHOGI, game_jobs, player, random_line, run_jobs, searcher
 
 from explore.arena.openings import read_opening_list
 from explore.arena.selfplay import write_data
-from explore.config.matches import plan_match
+from explore.commands.match import Match
 from explore.config.overrides import multirun
 from explore.errors import InputError
 from explore.games.hex.rules import Hex
 from explore.games.protocol import Line
-from explore.learning.datafiles import DataFile
+from explore.learning.data.files import DataFile
+from explore.learning.data.samples import Samples
 from explore.learning.recipe import plan_recipe
-from explore.learning.samples import Samples
 from explore.learning.settings import TrainSettings
 from explore.linear.weights import Weights
 from explore.networks.files import NetworkFile
@@ -35,7 +35,7 @@ from explore.networks.graph.resnet import new_resnet
 from explore.networks.loading import load_network
 from explore.records.games import make_record
 from explore.records.journal import Journal
-from explore.tuning.plan import plan_sweep
+from explore.tuning.planning import plan_sweep
 from explore.usi import client, options
 from explore.usi.server import Server
 from explore.workers.settings import SelfPlaySettings
@@ -196,7 +196,7 @@ def settings_files(rng):
         text = b"defaults: [alphazero, {override noise: katago}, _self_]\nname: x${seed}\n"
         text += b"search: &a {simulations: 8, c_init_root: '${.c_init}'}\n"
         text += b"temperature:\n  start: 1.0\n  plies: ${search.simulations}\n"
-        plan_match(str(saved("player.yaml", damaged(rng, text))), "raw", [])
+        Match(str(saved("player.yaml", damaged(rng, text))), "raw", [])
     elif way == 1:
         text = b"defaults: [temperature, {baseline: katago}]\nconfirm_games: ${games}\nparams:\n"
         text += b"  noise: choice(katago, alphazero)\n  noise.alpha: tag(log, interval(0.1, 3))\n"
@@ -208,7 +208,7 @@ def settings_files(rng):
     else:
         text = b"~b.noise +seed=range(1,3) a.noise=choice(katago,none) b.name=${a.name},'x,y'"
         words = damaged(rng, text).decode(errors="replace").split(" ")
-        plan_match("greedy", "alphazero", multirun(words)[-1])
+        Match("greedy", "alphazero", multirun(words)[-1])
 
 
 # Each one's share of the inputs, in hundredths. The slow ones get fewer.

@@ -12,7 +12,7 @@ from plain_puct import features
 from test_networks import outputs
 from torch.nn import functional
 
-from explore.config.matches import plan_match
+from explore.commands.match import Match
 from explore.errors import InputError
 from explore.networks.files import NetworkFile
 
@@ -128,10 +128,10 @@ def test_what_a_file_cannot_tell_is_asked_for():
     torch.save({"model": DLSHOGI}, "model.pth")
     with pytest.raises(InputError, match="Set the player's `activation`"):
         network(NetworkFile.find("model.pth"))
-    plan = plan_match("greedy", "greedy", ["a.network=model.pth", "all.activation=swish"])
+    plan = Match("greedy", "greedy", ["a.network=model.pth", "all.activation=swish"])
     assert (plan.a.network.activation, plan.b.network) == ("swish", NetworkFile.find("default"))
     with pytest.raises(InputError, match="records its own"):
-        plan_match(write("a.yaml", "activation: relu"), "greedy", [])
+        Match(write("a.yaml", "activation: relu"), "greedy", [])
 
 
 def test_unknown_layers_are_refused_not_skipped():

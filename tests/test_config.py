@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 from helpers import NETWORK, write
 
+from explore.commands.match import Match
 from explore.config.locations import descriptions
-from explore.config.matches import plan_match
 from explore.config.players import effective_settings, player_yaml
 from explore.errors import InputError
 from explore.tuning.parameters import Choice, Scale
-from explore.tuning.plan import plan_sweep
+from explore.tuning.planning import plan_sweep
 
 WARM = """\
 name: warm
@@ -29,17 +29,17 @@ temperature:
 
 
 def load(text, *words):
-    return plan_match(write("a.yaml", text), "greedy", words).a
+    return Match(write("a.yaml", text), "greedy", words).a
 
 
 def test_an_empty_file_is_the_greedy_player():
-    plan = plan_match(write("empty.yaml", ""), "greedy", [])
+    plan = Match(write("empty.yaml", ""), "greedy", [])
     assert effective_settings(plan.a) == effective_settings(plan.b) | {"name": "empty"}
     assert plan.a.deterministic
 
 
 def test_the_alphazero_preset():
-    found = plan_match("alphazero", "greedy", []).a
+    found = Match("alphazero", "greedy", []).a
     assert (found.noise.kind, found.noise.epsilon, found.noise.alpha) == ("dirichlet", 0.25, 0.15)
     assert (found.temperature.start, found.temperature.plies, found.temperature.end) == (1, 30, 0)
 
@@ -47,7 +47,7 @@ def test_the_alphazero_preset():
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_as_windows_saves_them(encoding):
     Path("b.yml").write_bytes(WARM.replace("\n", "\r\n").encode(encoding))
-    assert plan_match("b.yml", "greedy", []).a == load(WARM)
+    assert Match("b.yml", "greedy", []).a == load(WARM)
 
 
 @pytest.mark.parametrize("name", ["no", "010", "1.10", "水匠 (2)", "a=b,c", r"C:\new\$x", "???"])
@@ -57,7 +57,7 @@ def test_names_stay_text(name):
 
 
 def test_later_and_narrower_settings_win():
-    plan = plan_match(
+    plan = Match(
         write("a.yaml", WARM), "greedy", ["a.search.simulations=5", "all.search.simulations=9"]
     )
     assert (plan.a.search.simulations, plan.b.search.simulations) == (5, 9)
@@ -65,7 +65,7 @@ def test_later_and_narrower_settings_win():
 
 
 def test_a_shared_key_applies_where_it_means_something():
-    plan = plan_match("alphazero", "greedy", ["all.noise.alpha=0.3"])
+    plan = Match("alphazero", "greedy", ["all.noise.alpha=0.3"])
     assert (plan.a.noise.alpha, plan.b.noise.active) == (0.3, False)
 
 
@@ -97,7 +97,7 @@ def test_a_local_conf_extends_and_shadows_ours():
         "conf/player/mine.yaml",
         "# @package _global_\ndefaults: [alphazero]\nsearch: {simulations: 7}",
     )
-    found = plan_match("mine", "greedy", []).a
+    found = Match("mine", "greedy", []).a
     assert (found.name, found.noise.epsilon, found.search.simulations) == ("mine", 0.5, 7)
 
 
@@ -106,15 +106,15 @@ def test_a_path_is_relative_to_where_it_is_written():
     write("players/config.yaml", "defaults: [base]")
     for folder in ("players", "."):
         shutil.copy(NETWORK.path, f"{folder}/model(2).onnx")
-    plan = plan_match("players/config.yaml", "greedy", ["b.network=model(2).onnx"])
+    plan = Match("players/config.yaml", "greedy", ["b.network=model(2).onnx"])
     assert plan.a.network.path == Path("players/model(2).onnx").absolute()
     assert plan.b.network.path == Path("model(2).onnx").absolute()
 
 
 def test_players_get_distinct_names():
-    plan = plan_match(write("x/a.yaml", ""), write("y/a.yaml", ""), [])
+    plan = Match(write("x/a.yaml", ""), write("y/a.yaml", ""), [])
     assert (plan.a.name, plan.b.name) == ("x/a.yaml", "y/a.yaml")
-    plan = plan_match("greedy", "greedy", [])
+    plan = Match("greedy", "greedy", [])
     assert (plan.a.name, plan.b.name) == ("greedy (a)", "greedy (b)")
 
 
@@ -187,7 +187,7 @@ def test_a_feature_may_be_switched_off_beside_its_settings():
 )
 def test_bad_words(words, message):
     with pytest.raises(InputError, match=message):
-        plan_match("greedy", "greedy", words)
+        Match("greedy", "greedy", words)
 
 
 @pytest.mark.parametrize(

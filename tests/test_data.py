@@ -12,10 +12,10 @@ from helpers import SHARED, SHOGI, START, needs_shared, random_line
 from explore.errors import InputError
 from explore.games.hex.rules import Hex
 from explore.games.protocol import BLACK, WHITE, Line, Outcome
-from explore.learning import datafiles
-from explore.learning.datafiles import DataFile
-from explore.learning.dataset import Dataset
-from explore.learning.samples import Samples
+from explore.learning.data import files as data_files
+from explore.learning.data.dataset import Dataset
+from explore.learning.data.files import DataFile
+from explore.learning.data.samples import Samples
 from explore.learning.settings import TrainSettings
 from explore.records import hcpe
 
@@ -115,8 +115,8 @@ def test_a_mirrored_sample_is_the_sample_of_the_mirrored_game(game):
 
 @pytest.mark.parametrize("read_ahead", [False, True])
 def test_an_epoch_deals_each_position_once_however_it_is_split(monkeypatch, read_ahead):
-    monkeypatch.setattr(datafiles, "BLOCK_BYTES", 38 * 100)
-    monkeypatch.setattr(datafiles, "CHUNK_POSITIONS", 16)
+    monkeypatch.setattr(data_files, "BLOCK_BYTES", 38 * 100)
+    monkeypatch.setattr(data_files, "CHUNK_POSITIONS", 16)
     games = [
         game_bytes(random_line(n, 10), [(10 * n + k + 1) / 999 for k in range(10)])
         for n in range(90)
@@ -136,7 +136,7 @@ def test_an_epoch_deals_each_position_once_however_it_is_split(monkeypatch, read
 
 
 def test_held_out_chunks_are_never_trained_on(monkeypatch):
-    monkeypatch.setattr(datafiles, "CHUNK_POSITIONS", 4)
+    monkeypatch.setattr(data_files, "CHUNK_POSITIONS", 4)
     data = Dataset([], tested=[file_of(game_bytes(random_line(0, 4)) * 120)])
     assert [chunk for _, chunk in data.held_out] == [49, 99]
     assert sorted(data.stretch(0, 1, 0)[:, 1]) == sorted(set(range(120)) - {49, 99})

@@ -2,13 +2,13 @@ import re
 
 from helpers import ROOT
 
-from explore.config.matches import MATCH_KEYS
+from explore.commands.match import MATCH_KEYS
+from explore.commands.tournament import TOURNAMENT_KEYS
 from explore.config.players import PLAYER_KEYS
 from explore.config.runs import RUN_KEYS
-from explore.config.tournaments import TOURNAMENT_KEYS
 from explore.learning.recipe import RECIPE_KEYS
 from explore.learning.settings import LEARNING_KEYS
-from explore.tuning.plan import SWEEP_KEYS
+from explore.tuning.planning import SWEEP_KEYS
 
 
 def manual_row(name, key):

@@ -12,7 +12,7 @@ import pytest
 from helpers import EXPLORE, ROOT, Listener, explore, mlflow_client, records, write
 
 from explore import api
-from explore.config.matches import plan_match
+from explore.commands.match import Match
 from explore.errors import InputError, RunError
 
 
@@ -134,7 +134,7 @@ def test_a_broken_set_up_is_never_elo(fault, engine, message):
 )
 def test_bad_engine_files(text, message):
     with pytest.raises(InputError, match=message):
-        plan_match(write("engine.yaml", text), "greedy", [])
+        Match(write("engine.yaml", text), "greedy", [])
 
 
 def test_an_engine_with_new_weights_is_a_new_player():
@@ -144,7 +144,7 @@ def test_an_engine_with_new_weights_is_a_new_player():
 
     def digest_after(name, text):
         write(name, text)
-        return plan_match(player, "greedy", []).a.fingerprint()["engine"]["sha256"]
+        return Match(player, "greedy", []).a.fingerprint()["engine"]["sha256"]
 
     first = digest_after("model.onnx", "old")
     assert digest_after("log.txt", "a line") == first
@@ -222,7 +222,7 @@ def test_swept_options_reach_the_engine_and_the_recommended_file():
     levels = [trial["params"]["engine.options.Skill Level"] for trial in result["trials"]]
     assert all(f"setoption name Skill Level value {level}\n" in commands() for level in levels)
     assert result["baseline"]["variety"] > 0.8
-    options = dict(plan_match(result["recommended"]["file"], "greedy", []).a.engine.options)
+    options = dict(Match(result["recommended"]["file"], "greedy", []).a.engine.options)
     assert options == {
         key.removeprefix("engine.options."): x for key, x in result["recommended"]["params"].items()
     }

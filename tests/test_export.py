@@ -6,11 +6,11 @@ import pytest
 from cshogi import CSA, KIF
 from helpers import SHOGI, explore, random_line, write
 
-from explore.config.dlshogi import dlshogi_settings
-from explore.config.single import plan_player
+from explore.commands.dlshogi import dlshogi_settings
+from explore.config.runs import one_player
 from explore.errors import InputError
 from explore.records import kifu
-from explore.tuning.plan import plan_sweep
+from explore.tuning.planning import plan_sweep
 
 WHITE_FIRST = "4k4/9/9/9/9/9/9/4R4/K8 w 2Pg 1"
 
@@ -103,7 +103,7 @@ def test_only_what_dlshogi_lacks_is_left_over():
         found = dlshogi_settings(sample)
         assert not found["left_over"]
         assert found["selfplay_flags"]["root_noise"] / 1000 == sample.noise.probability
-    found = dlshogi_settings(plan_player("alphazero", ["search.td_lambda=0.5"])[0])
+    found = dlshogi_settings(one_player("alphazero", ["search.td_lambda=0.5"])[0])
     assert found["left_over"].keys() == {
         "search.td_lambda",
         "noise.kind",
@@ -111,4 +111,4 @@ def test_only_what_dlshogi_lacks_is_left_over():
         "noise.alpha",
     }
     assert (found["usi_options"]["Random_Ply"], found["usi_options"]["Random_Cutoff"]) == (30, 1000)
-    assert "temperature.schedule" in dlshogi_settings(plan_player("katago", [])[0])["left_over"]
+    assert "temperature.schedule" in dlshogi_settings(one_player("katago", [])[0])["left_over"]

@@ -10,18 +10,18 @@ from helpers import NETWORK, write
 from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
-from explore.config.matches import plan_match
+from explore.commands.match import Match
 from explore.config.overrides import multirun
 from explore.config.players import player_yaml
-from explore.config.single import plan_player
+from explore.config.runs import one_player
 from explore.errors import InputError
 from explore.learning.recipe import plan_recipe
 from explore.tuning.parameters import Choice, Scale
-from explore.tuning.plan import plan_sweep
+from explore.tuning.planning import plan_sweep
 
 
 def load(text, *overrides):
-    return plan_match(write("a.yaml", text), "greedy", overrides).a
+    return Match(write("a.yaml", text), "greedy", overrides).a
 
 
 def sweep(text, *overrides):
@@ -97,7 +97,7 @@ def test_interpolations_see_later_overrides():
 
 def test_interpolations_on_the_command_line():
     words = ["b.search.c_init=${a.search.c_init}", "all.name=${noise.kind}", "seed=${games}"]
-    plan = plan_match("dlshogi", "greedy", words)
+    plan = Match("dlshogi", "greedy", words)
     assert (plan.b.search.c_init, plan.run.seed) == (1.49, 400)
     assert (plan.a.name, plan.b.name) == ("dlshogi", "none")
 
@@ -194,11 +194,11 @@ def test_an_escaped_interpolation_is_text():
 
 def test_deleting_and_adding_keys():
     words = ["~b.noise", "~all.search.c_init", "+a.search.simulations=8", "++seed=3", "games=2"]
-    plan = plan_match("dlshogi", "alphazero", [*words, "~games"])
+    plan = Match("dlshogi", "alphazero", [*words, "~games"])
     assert (plan.b.noise.active, plan.b.temperature.start) == (False, 1)
     assert (plan.a.search.c_init, plan.a.search.c_base) == (1.44, 39470)
     assert (plan.a.search.simulations, plan.run.seed, plan.match.games) == (8, 3, 400)
-    assert plan_player("dlshogi", ["~search.c_init"])[0].search.c_init == 1.44
+    assert one_player("dlshogi", ["~search.c_init"])[0].search.c_init == 1.44
 
     plan = plan_sweep("temperature", ["~params.temperature.plies", "~trials"])
     assert list(plan.parameters) == ["temperature.start", "temperature.value_cutoff"]
@@ -224,12 +224,12 @@ def test_deleting_and_adding_keys():
 )
 def test_bad_words(word, message):
     with pytest.raises(InputError, match=message):
-        plan_match("greedy", "greedy", [word])
+        Match("greedy", "greedy", [word])
 
 
 def test_multirun_gives_every_combination():
     runs = multirun(["seed=1,2,3", "~a.noise", "b.noise=choice(katago, none)"])
-    plans = [plan_match("alphazero", "greedy", words) for words in runs]
+    plans = [Match("alphazero", "greedy", words) for words in runs]
     assert [(plan.run.seed, plan.b.noise.kind) for plan in plans] == [
         (seed, kind) for seed in (1, 2, 3) for kind in ("shaped", "none")
     ]
@@ -319,7 +319,7 @@ def test_bad_sweeps(text, message):
 
 def test_python_values():
     given = {"a": {"name": "x=${y}, z", "temperature.value_cutoff": None}, "seed": 2**62 + 1}
-    plan = plan_match("dlshogi", "greedy", ["games=2", given, {"b.search": {"c_init": 0.1 + 0.2}}])
+    plan = Match("dlshogi", "greedy", ["games=2", given, {"b.search": {"c_init": 0.1 + 0.2}}])
     assert (plan.a.name, plan.a.temperature.value_cutoff) == ("x=${y}, z", None)
     assert (plan.run.seed, plan.b.search.c_init) == (2**62 + 1, 0.1 + 0.2)
 

@@ -6,12 +6,12 @@ import pytest
 from helpers import explore, mlflow_client, write
 
 from explore import api
-from explore.config.matches import plan_match
+from explore.commands.match import Match
 from explore.errors import InputError
 from explore.learning.recipe import plan_recipe
 from explore.linear.weights import SIZE, Weights
 from explore.networks.files import NetworkFile
-from explore.tuning.plan import plan_sweep
+from explore.tuning.planning import plan_sweep
 
 TINY = ("iterations=2", "selfplay.games=12", "train.batch_games=4", "max_plies=120")
 RATED = ("rating.games=2", "rating.final_games=4")
@@ -25,7 +25,7 @@ def test_training_logs_its_curves_resumes_exactly_and_leaves_a_player():
         history = mlflow_client().get_metric_history(result["run_id"], name)
         assert [point.step for point in history] == [1, 2]
     assert "Piece values" in Path(result["report"]).read_text("utf-8")
-    assert plan_match(result["player"], "alphabeta", []).a.weights.data == learned.data
+    assert Match(result["player"], "alphabeta", []).a.weights.data == learned.data
 
     # Cut in the middle of a batch, with every progress file left ahead of it.
     journal = Path(result["records"]).with_name("journal.jsonl")
@@ -65,15 +65,15 @@ def test_it_plays_as_a_usi_engine():
     ("plan", "words", "message"),
     [
         (
-            plan_match,
+            Match,
             ["a.search.simulations=8"],
             "because search.algorithm is alphabeta",
         ),
-        (plan_match, ["b.weights=zero"], "no effect, because search.algorithm is puct"),
-        (plan_match, ["game=hex"], "alphabeta plays shogi"),
-        (plan_match, ["a.weights=missing"], "there is no weights file"),
-        (plan_match, [f"a.weights={NetworkFile.find('default').path}"], "A network goes in"),
-        (plan_match, ["a.weights=nan.safetensors"], "not a number"),
+        (Match, ["b.weights=zero"], "no effect, because search.algorithm is puct"),
+        (Match, ["game=hex"], "alphabeta plays shogi"),
+        (Match, ["a.weights=missing"], "there is no weights file"),
+        (Match, [f"a.weights={NetworkFile.find('default').path}"], "A network goes in"),
+        (Match, ["a.weights=nan.safetensors"], "not a number"),
         (plan_recipe, ["expert=greedy"], "needs search.algorithm to be alphabeta"),
         (plan_recipe, ["expert=alphabeta"], "learns nothing at T = 0"),
         (plan_recipe, ["student=greedy"], "cannot be puct"),
@@ -85,4 +85,4 @@ def test_it_plays_as_a_usi_engine():
 def test_bad_input_is_refused(plan, words, message):
     Weights.of("", np.full(SIZE, np.nan)).write(Path("nan.safetensors"))
     with pytest.raises(InputError, match=message):
-        plan(*(("alphabeta", "greedy") if plan is plan_match else ("pgleaf",)), words)
+        plan(*(("alphabeta", "greedy") if plan is Match else ("pgleaf",)), words)

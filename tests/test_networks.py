@@ -9,7 +9,7 @@ import torch
 from architectures import export, with_external_data
 from helpers import NETWORK, SHOGI, game_jobs, network, player, random_line, run_jobs, searcher
 
-from explore.config.matches import plan_match
+from explore.commands.match import Match
 from explore.config.players import differences
 from explore.errors import InputError
 from explore.networks import cache
@@ -112,7 +112,7 @@ def test_files_that_cannot_play_say_why():
 def test_external_data_is_part_of_a_network():
     first, second = (with_external_data(NETWORK.path, f"v{n}/model.onnx", n) for n in (1, 2))
     assert Path(first).read_bytes() == Path(second).read_bytes()
-    plan = plan_match("greedy", "greedy", [f"a.network={first}", f"b.network={second}"])
+    plan = Match("greedy", "greedy", [f"a.network={first}", f"b.network={second}"])
     assert "network" in differences(plan.a, plan.b)
     assert NETWORK.sha256 == hashlib.sha256(NETWORK.path.read_bytes()).hexdigest()
 

@@ -9,7 +9,7 @@ from architectures import export
 from helpers import NETWORK, SHOGI, START, game_jobs, network, player, run_jobs, search, searcher
 
 from explore import api
-from explore.api.engine import serve_usi
+from explore.commands.usi import serve_usi
 from explore.errors import InputError
 from explore.games.hex.rules import Hex
 from explore.networks import device, rounding

@@ -11,13 +11,13 @@ from helpers import NETWORK, QUICK, SHOGI, mlflow_client, network, records, writ
 from test_networks import assert_matches_onnxruntime, needs_gpu, outputs
 
 from explore import api
-from explore.api.training import export_onnx
 from explore.arena.observer import Observer
+from explore.commands.export import export_onnx
 from explore.config.locations import descriptions
 from explore.errors import InputError, RunError
 from explore.games.hex.rules import Hex
+from explore.learning.data.samples import Batch
 from explore.learning.recipe import RECIPES, plan_recipe
-from explore.learning.samples import Batch
 from explore.learning.settings import TrainSettings
 from explore.learning.trainer import Trainer
 from explore.networks.files import BUNDLED, NetworkFile

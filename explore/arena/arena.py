@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from explore.arena import folders
 from explore.arena.observer import Observer
@@ -19,13 +19,12 @@ from explore.search.player import Player
 from explore.search.settings import LeafRule
 from explore.seeds import derive_seed
 from explore.workers.check import check_here
-from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, make_record
+from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, Task, make_record
 from explore.workers.pool import Pool
 from explore.workers.settings import RunSettings, SelfPlaySettings
 
 # Raise this when the same settings would give other games, so that old journals are not resumed.
 BEHAVIOUR_VERSION = 1
-MIN_STAGE_PAIRS = 1024
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,14 @@ class Pairing:
     def deterministic(self) -> bool:
         at_random = self.self_play and self.self_play.random_moves
         return self.a.deterministic and self.b.deterministic and not at_random
+
+
+class PlayedPair(NamedTuple):
+    pairing: Pairing
+    pair: int
+    result: PairResult
+    games: list[PlayedGame]
+    is_new: bool  # to the journal
 
 
 class Arena:
@@ -74,11 +81,6 @@ class Arena:
         if listed:
             return ListedOpenings(listed.lines, seed)
         return SampledOpenings(self.game, self.pool, self._sampler or network, seed)
-
-    @property
-    def stage_pairs(self) -> int:
-        """Jobs are made this many pairs at a time, which bounds memory."""
-        return max(MIN_STAGE_PAIRS, 4 * self.pool.slots)
 
     def close(self) -> None:
         self.pool.close()
@@ -159,19 +161,12 @@ class Arena:
         results = dict(self._unfinished.run(self.pool, jobs))
         return [results[index] for index in range(len(jobs))]
 
-    def play(self, pairings: Sequence[Pairing], pairs: range) -> Iterator[PairResult]:
-        # Pairs outermost, so that games from one opening meet in the cache.
-        return self.play_pairs([(pairing, pair) for pair in pairs for pairing in pairings])
+    def run_task(self, task: Task) -> Any:
+        """On a worker, or here if none has been started."""
+        return self.pool.gather([task])[0] if self.pool.workers else task.run("cpu", "fp32")
 
-    def play_pairs(self, pairs: Sequence[tuple[Pairing, int]]) -> Iterator[PairResult]:
-        """Play and journal those of these pairs that the journal lacks, all at once."""
-        missing = [(p, pair) for p, pair in pairs if not self.journal.result(p.label, pair)]
-        return (result for _, _, result, _ in self.replay_pairs(missing))
-
-    def replay_pairs(
-        self, pairs: Sequence[tuple[Pairing, int]]
-    ) -> Iterator[tuple[Pairing, int, PairResult, list[PlayedGame]]]:
-        """Play them all, for what only the games themselves hold. None is journalled twice."""
+    def play_pairs(self, pairs: Sequence[tuple[Pairing, int]]) -> Iterator[PlayedPair]:
+        """Play them all at once. One that the journal already holds is not added again."""
         jobs = [job for pairing, pair in pairs for job in self._jobs(pairing, pair)]
         halves: dict[int, PlayedGame] = {}
         for index, played in self._unfinished.run(self.pool, jobs):
@@ -181,12 +176,10 @@ class Arena:
                 self._warn_of_forfeit(jobs[index], played.outcome)
             if index ^ 1 in halves:
                 games = {side: halves.pop(side) for side in (index & ~1, index | 1)}
-                result = self.journal.result(pairing.label, pair) or self.journal.add_pair(
-                    pairing.label,
-                    pair,
-                    [make_record(pair, "ab"[n % 2], jobs[n], game) for n, game in games.items()],
-                )
-                yield pairing, pair, result, list(games.values())
+                records = [make_record(pair, "ab"[n % 2], jobs[n], x) for n, x in games.items()]
+                known = self.journal.result(pairing.label, pair)
+                result = known or self.journal.add_pair(pairing.label, pair, records)
+                yield PlayedPair(pairing, pair, result, list(games.values()), not known)
         if jobs:
             self._unfinished.clear()
 

@@ -1,35 +1,54 @@
-"""Self-play for training: plays a pairing's games, and turns the journal into a data file."""
+"""Self-play for training: turns a pairing's games into a data file, and counts what is in it."""
 
 import base64
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from explore.arena.arena import Arena, Pairing
+from explore.arena.observer import Observer
+from explore.arena.openings import OpeningList
 from explore.games.protocol import FORFEITS, Game, Line
 from explore.records import hcpe
 from explore.records.games import Record
+from explore.search.player import Player
 from explore.storage import replacing
+from explore.workers.settings import SelfPlaySettings
 
 EXACT_POSITIONS = 1 << 21  # past this many distinct positions, their number is an estimate
+
+
+@dataclass(frozen=True)
+class Counts:
+    games: int
+    plies: int
+    positions: int  # to train on
+    distinct_positions: int
+    unique_positions: float  # their share
+    results: dict[str, int]
+    left_out: int
+    forfeits: int
+    drawn_by_limit: int
 
 
 def pairs_for(games: int) -> int:
     return -(-games // 2)
 
 
-def play_games(arena: Arena, pairs: Mapping[Pairing, int], title: str) -> None:
-    """Each pairing's first so many pairs."""
-    done = sum(arena.tally(pairing, count).pairs for pairing, count in pairs.items())
-    arena.observer.stage(title, 2 * sum(pairs.values()), 2 * done)
-    waiting = ((pairing, pair) for pairing, count in pairs.items() for pair in range(count))
-    while stage := list(itertools.islice(waiting, arena.stage_pairs)):
-        for _ in arena.play_pairs(stage):
-            arena.observer.advance(2)
+def warn_of_copies(
+    observer: Observer, player: Player, settings: SelfPlaySettings, openings: OpeningList | None
+) -> None:
+    repeats = Pairing("", player, player, self_play=settings).deterministic
+    if repeats and openings and len(openings.lines) < settings.games:
+        observer.say(
+            f"{player.name} is deterministic, so only {len(openings.lines)} of its "
+            f"{settings.games} games can differ. Use sampled openings, noise or a temperature."
+        )
 
 
 def games_of(arena: Arena, label: str, games: int) -> Iterator[Record]:
@@ -48,16 +67,13 @@ def write_data(path: Path, records: Iterable[Record]) -> Path:
     return path
 
 
-def describe(game: Game, records: Iterable[Record]) -> dict[str, Any]:
-    """How many games and training positions there are, how many differ, and who won."""
-    results: Counter[str] = Counter()
+def count(game: Game, records: Iterable[Record]) -> Counts:
+    results, reasons = Counter[str](), Counter[str]()
     distinct, plies, positions, left_out = _DistinctKeys(), 0, 0, 0
-    forfeits = drawn_by_limit = 0
     for record in records:
         results[record["result"]] += 1
+        reasons[record["reason"]] += 1
         plies += len(record["moves"])
-        drawn_by_limit += record["reason"] == "max_plies"
-        forfeits += record["reason"] in FORFEITS
         if "hcpe3" not in record:
             left_out += 1
             continue
@@ -65,17 +81,11 @@ def describe(game: Game, records: Iterable[Record]) -> dict[str, Any]:
         distinct.add(game.position(line).trail[len(record["opening"]) : -1])
         positions += len(record["moves"])
     unique = min(positions, distinct.count())
-    return {
-        "games": results.total(),
-        "plies": plies,
-        "positions": positions,
-        "distinct_positions": unique,
-        "unique_positions": unique / max(1, positions),
-        "results": {side: results[side] for side in ("black", "draw", "white")},
-        "left_out": left_out,
-        "forfeits": forfeits,
-        "drawn_by_limit": drawn_by_limit,
-    }
+    return Counts(
+        *(results.total(), plies, positions, unique, unique / max(1, positions)),
+        {side: results[side] for side in ("black", "draw", "white")},
+        *(left_out, sum(reasons[reason] for reason in FORFEITS), reasons["max_plies"]),
+    )
 
 
 class _DistinctKeys:

@@ -1,13 +1,9 @@
-"""Plays many pairings on the same openings, and rates their players together."""
+"""Many pairings on the same openings, whose players are rated together."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
 
 from explore.arena.arena import Arena, Pairing
-from explore.arena.match import confidence, endings, summary
-from explore.rating.bradley_terry import Pair, rate_players
 from explore.rating.elo import Rating
 from explore.search.player import Player
 
@@ -23,60 +19,30 @@ def make_pairings(players: Sequence[Player], gauntlet: bool) -> Pairings:
     }
 
 
-def play_tournament(arena: Arena, pairings: Pairings, pairs: int) -> None:
-    done = sum(arena.tally(pairing, pairs).pairs for pairing in pairings.values())
-    arena.observer.stage("Playing", 2 * pairs * len(pairings), 2 * done)
-    stage = -(-arena.stage_pairs // len(pairings))
-    for first in range(0, pairs, stage):
-        for _ in arena.play(list(pairings.values()), range(first, min(pairs, first + stage))):
-            arena.observer.advance(2)
+def rate_together(
+    arena: Arena, pairings: Pairings, pairs: int, look: int
+) -> tuple[list[list[Rating]], int | None]:
+    """Each player's Elo above each other's, and the place of one that is clearly the strongest."""
+    from explore.rating.bradley_terry import Pair, rate_players  # scipy is slow to import
 
-
-def standings(
-    arena: Arena, players: Sequence[Player], pairings: Pairings, pairs: int
-) -> dict[str, Any]:
-    look = arena.journal.look(2 * pairs)
-    tallies = {places: arena.tally(pairing, pairs) for places, pairing in pairings.items()}
-    evidence = list(_evidence(arena, pairings, pairs))
-    ratings = rate_players(len(players), [pair for pair, _ in evidence], look)
+    count, evidence = max(max(pairings)) + 1, list(_evidence(arena, pairings, pairs))
+    ratings = rate_players(count, [Pair(*pair) for pair, _ in evidence], look)
     leader = _leader(ratings)
-    played = [pair for pair, has_forfeit in evidence if not has_forfeit]
-    if len(played) < len(evidence) and not (
-        played and _leader(rate_players(len(players), played, look)) == leader
-    ):
-        leader = None
-
-    forfeits = dict.fromkeys((player.name for player in players), 0)
-    for places, tally in tallies.items():
-        for place, side in zip(places, "ab", strict=True):
-            forfeits[players[place].name] += tally.forfeits[side]
-    return {
-        "strongest": None if leader is None else players[leader].name,
-        "ratings": [
-            {"name": player.name, "forfeits": forfeits[player.name]} | asdict(row[0])
-            for player, row in zip(players, ratings, strict=True)
-        ],
-        "differences": [[asdict(rating) for rating in row] for row in ratings],
-        "matches": [
-            {"match": pairing.label, "a": pairing.a.name, "b": pairing.b.name}
-            | summary(tallies[places], look)
-            for places, pairing in pairings.items()
-        ],
-        "games": 2 * pairs * len(pairings),
-        "plies": sum(tally.plies for tally in tallies.values()),
-        **endings(*tallies.values()),
-        "forfeits_by_player": forfeits,
-        **confidence(look),
-    }
+    played = [Pair(*pair) for pair, has_forfeit in evidence if not has_forfeit]
+    holds = len(played) == len(evidence) or (
+        played and _leader(rate_players(count, played, look)) == leader
+    )
+    return ratings, leader if holds else None
 
 
 def _leader(ratings: Sequence[Sequence[Rating]]) -> int | None:
-    """The player that is clearly above every other."""
     wins = [sum(gap.verdict == "better" for gap in row) for row in ratings]
     return wins.index(len(wins) - 1) if len(wins) - 1 in wins else None
 
 
-def _evidence(arena: Arena, pairings: Pairings, pairs: int) -> Iterator[tuple[Pair, bool]]:
+def _evidence(
+    arena: Arena, pairings: Pairings, pairs: int
+) -> Iterator[tuple[tuple[int, int, int, float, float], bool]]:
     """Each pair, and whether it had a forfeit. Copies count as they do in a match."""
     for (first, second), pairing in pairings.items():
         distinct = arena.tally(pairing, pairs).all.distinct_pairs
@@ -87,5 +53,4 @@ def _evidence(arena: Arena, pairings: Pairings, pairs: int) -> Iterator[tuple[Pa
             assert result
             if not (pairing.deterministic and result.digest in seen):
                 seen.add(result.digest)
-                points = sum(result.half_points) / 2
-                yield Pair(first, second, pair, points, weight), result.has_forfeit
+                yield (first, second, pair, sum(result.half_points) / 2, weight), result.has_forfeit

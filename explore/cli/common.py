@@ -25,6 +25,9 @@ DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
 ]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start over. The earlier run is kept aside.")]
+Multirun = Annotated[
+    bool, typer.Option("--multirun", "-m", help="One run for each value, as in seed=1,2,3.")
+]
 DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
 PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
 

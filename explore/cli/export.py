@@ -47,7 +47,7 @@ def onnx(
 ) -> None:
     """A network as ONNX, which dlshogi's engine loads."""
     with exit_codes():
-        from explore.api.training import export_onnx
+        from explore.commands.export import export_onnx
 
         typer.echo(f"Wrote {export_onnx(network, out, overrides or ())}")
 
@@ -64,8 +64,8 @@ def dlshogi(
     """A player's settings as dlshogi's USI options and self-play flags."""
     with exit_codes():
         from explore.cli import output
-        from explore.config.dlshogi import dlshogi_settings
-        from explore.config.single import plan_player
+        from explore.commands.dlshogi import dlshogi_settings
+        from explore.config.runs import one_player
 
-        found, _, _ = plan_player(player, overrides or ())
+        found, _, _ = one_player(player, overrides or ())
         output.show(dlshogi_settings(found, opening_plies), as_json, output.dlshogi)

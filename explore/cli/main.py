@@ -1,8 +1,10 @@
 """The commands. Everything heavy is imported inside them, so that `--help` is instant."""
 
 import functools
+import importlib
 import os
 import re
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +17,7 @@ from explore.cli.common import (
     AsJson,
     DryRun,
     Fresh,
+    Multirun,
     Overrides,
     PlayerOverrides,
     exit_codes,
@@ -26,18 +29,26 @@ app.add_typer(export.app, name="export")
 
 
 def _play(
-    command: str, arguments: list[Any], as_json: bool, dry_run: bool, fresh: bool, **options: Any
+    name: str, arguments: list[Any], words: list[str] | None, *flags: bool, multirun: bool = False
 ) -> None:
-    """`command` names a function of the API, and the one that puts its result in words."""
+    """`name` is that of the command's class, and of its module in commands/."""
+    as_json, dry_run, fresh = flags
     with exit_codes():
-        from explore import api
         from explore.cli import output, progress
+        from explore.commands.run import execute
+        from explore.config import overrides
 
-        with progress.shown() as observer:
-            result = getattr(api, command)(
-                *arguments, fresh=fresh, dry_run=dry_run, observer=observer, **options
-            )
-        output.show(result, as_json, output.settings if dry_run else getattr(output, command))
+        command = getattr(importlib.import_module(f"explore.commands.{name.lower()}"), name)
+        runs = overrides.multirun(words or ()) if multirun else [words or []]
+        for run in runs[1:]:
+            command(*arguments, run)  # so that a mistake in any shows before the first game
+        for number, run in enumerate(runs, 1):
+            if multirun:
+                typer.echo(f"\nRun {number} of {len(runs)}: {shlex.join(run)}", err=as_json)
+            with progress.shown() as observer:
+                result, report = execute(command(*arguments, run), fresh, dry_run, observer)
+            in_words = functools.partial(output.finished, report) if report else output.settings
+            output.show(result, as_json, in_words)
 
 
 def _list(folder: str, heading: str, command: str, as_json: bool) -> None:
@@ -76,9 +87,10 @@ def match(
     as_json: AsJson = False,
     dry_run: DryRun = False,
     fresh: Fresh = False,
+    multirun: Multirun = False,
 ) -> None:
     """Measure how much stronger player A is than player B."""
-    _play("match", [a, b, *(overrides or ())], as_json, dry_run, fresh)
+    _play("Match", [a, b], overrides, as_json, dry_run, fresh, multirun=multirun)
 
 
 @app.command()
@@ -90,12 +102,13 @@ def sweep(
     as_json: AsJson = False,
     dry_run: DryRun = False,
     fresh: Fresh = False,
+    multirun: Multirun = False,
 ) -> None:
     """Search for better settings than a baseline's, and confirm the best on fresh games."""
     if name is None:
         _list("sweeps", "Sweep", "sweep", as_json)
     else:
-        _play("sweep", [name, *(overrides or ())], as_json, dry_run, fresh)
+        _play("Sweep", [name], overrides, as_json, dry_run, fresh, multirun=multirun)
 
 
 @app.command()
@@ -107,11 +120,12 @@ def tournament(
     as_json: AsJson = False,
     dry_run: DryRun = False,
     fresh: Fresh = False,
+    multirun: Multirun = False,
 ) -> None:
     """Rate several players against each other."""
     players = [w for w in words if not re.search(r"=|^~\w", w) or os.path.isfile(w)]  # noqa: PTH113
     overrides = [word for word in words if word not in players]
-    _play("tournament", [players, *overrides], as_json, dry_run, fresh)
+    _play("Tournament", [players], overrides, as_json, dry_run, fresh, multirun=multirun)
 
 
 @app.command()
@@ -124,7 +138,7 @@ def selfplay(
     fresh: Fresh = False,
 ) -> None:
     """Write a player's games against itself as training data."""
-    _play("selfplay", [player, *(overrides or ())], as_json, dry_run, fresh, out=out)
+    _play("SelfPlay", [player, out], overrides, as_json, dry_run, fresh)
 
 
 @app.command()
@@ -136,12 +150,13 @@ def train(
     as_json: AsJson = False,
     dry_run: DryRun = False,
     fresh: Fresh = False,
+    multirun: Multirun = False,
 ) -> None:
     """Train a network from data or by Expert Iteration, or alpha-beta's weights."""
     if recipe is None:
         _list("conf/train", "Recipe", "train", as_json)
     else:
-        _play("train", [recipe, *(overrides or ())], as_json, dry_run, fresh)
+        _play("Train", [recipe], overrides, as_json, dry_run, fresh, multirun=multirun)
 
 
 @app.command()
@@ -164,7 +179,7 @@ def usi(
 ) -> None:
     """Play as a USI engine, for GUIs and match runners."""
     with exit_codes(interrupted="Stopped."):
-        from explore.api.engine import serve_usi
+        from explore.commands.usi import serve_usi
 
         # Not sys.stdin: Python aborts at exit if a thread is still reading that.
         lines = open(os.dup(0), encoding="utf-8", errors="replace")  # noqa: SIM115, PTH123

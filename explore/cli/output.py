@@ -12,7 +12,8 @@ from typing import Any
 import yaml
 from rich.cells import cell_len
 
-from explore.reporting import sentences
+from explore.reporting.report import Report
+from explore.reporting.wording import value_text
 
 Result = Mapping[str, Any]
 
@@ -20,7 +21,7 @@ Result = Mapping[str, Any]
 def show(result: Result, as_json: bool, in_words: Callable[[Result], str]) -> None:
     # A console that cannot show a name must not cost the user the result.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    print(json.dumps(result, allow_nan=False) if as_json else in_words(result))
+    print(json.dumps(result, allow_nan=False) if as_json else in_words(result), flush=True)
 
 
 def settings(result: Result) -> str:
@@ -32,45 +33,16 @@ def listed(heading: str, command: str, descriptions: Result) -> str:
     return f"{table}\n\nRun one with: explore {command} NAME"
 
 
-def match(result: Result) -> str:
-    return "\n".join(
-        ["", sentences.match_verdict(result), *sentences.match_details(result), "", _where(result)]
-    )
-
-
-def sweep(result: Result) -> str:
-    files = [("Player", _short(result["recommended"]["file"]))]
-    if result["verdict"] != "better":
-        files.append(("Rejected", _short(result["recommended"]["best_found_file"])))
-    model = aligned(sentences.parameter_rows(result)), "", sentences.sweep_outlook(result), ""
-    return "\n".join(
-        [
-            "",
-            sentences.sweep_verdict(result),
-            *sentences.sweep_details(result),
-            "",
-            *(model if result["effects"] else ()),
-            _where(result, *files),
-        ]
-    )
-
-
-def tournament(result: Result) -> str:
-    tables = (aligned(rows(result)) for rows in (sentences.rating_rows, sentences.cross_rows))
-    verdict = "\n".join([sentences.tournament_verdict(result), *sentences.caveats(result)])
-    return "\n" + "\n\n".join([verdict, *tables, _where(result)])
-
-
-def selfplay(result: Result) -> str:
-    data = ("Data", _short(result["out"]))
-    return "\n".join(["", *sentences.selfplay_summary(result), "", _where(result, data)])
-
-
-def train(result: Result) -> str:
-    titles = {"network": "Network", "onnx": "ONNX", "weights": "Weights", "player": "Player"}
-    learned = [(title, _short(result[key])) for key, title in titles.items() if key in result]
-    lines = sentences.training_verdict(result), sentences.training_details(result)
-    return "\n".join(["", *lines, "", _where(result, *learned)])
+def finished(report: Report, result: Result) -> str:
+    tables = [table if isinstance(table, str) else aligned(table) for table in report.tables]
+    links = {
+        **report.links,
+        "Report": Path(result["report"]),
+        "Games": Path(result["records"]),
+        "Browse": ["explore", "ui", str(Path.cwd())],
+    }
+    where = aligned([(title, _link(link)) for title, link in links.items()])
+    return "\n" + "\n\n".join(["\n".join([report.verdict, *report.details]), *tables, where])
 
 
 def dlshogi(result: Result) -> str:
@@ -78,12 +50,9 @@ def dlshogi(result: Result) -> str:
         f"setoption name {name} value {value}" for name, value in result["usi_options"].items()
     ]
     flags = " ".join(
-        f"--{name} {sentences.value_text(value)}"
-        for name, value in result["selfplay_flags"].items()
+        f"--{name} {value_text(value)}" for name, value in result["selfplay_flags"].items()
     )
-    left_over = [
-        f"{key}: {sentences.value_text(value)}" for key, value in result["left_over"].items()
-    ]
+    left_over = [f"{key}: {value_text(value)}" for key, value in result["left_over"].items()]
     sections = {
         "USI options": options,
         "Self-play flags": [flags],
@@ -103,13 +72,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def _where(result: Result, *more: tuple[str, str]) -> str:
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    rows = [*more, ("Report", _short(result["report"])), ("Games", _short(result["records"]))]
-    return aligned([*rows, ("Browse", join(["explore", "ui", str(Path.cwd())]))])
-
-
-def _short(path: str) -> str:
-    return (
-        str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
-    )
+def _link(link: Path | list[str]) -> str:
+    if isinstance(link, list):
+        return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(link)
+    return str(link.relative_to(Path.cwd()) if link.is_relative_to(Path.cwd()) else link)

@@ -12,6 +12,7 @@ from explore.config import schema
 from explore.config.composition import SECTIONS
 from explore.config.entries import COMMAND_LINE, Entry, without
 from explore.config.interpolation import LITERAL, Scope
+from explore.config.overrides import Overrides, read_overrides
 from explore.config.players import PLAYER_KEYS, PlayerSource, find_network, keys_for, require_effect
 from explore.errors import InputError
 from explore.games.protocol import Game, Line
@@ -208,3 +209,15 @@ def _nothing_to_delete(entry: Entry, keys: list[str]) -> InputError:
     known = [*keys, *{key.rpartition(".")[0] for key in keys} - {""}]
     hint = "It is not set." if entry.key in known else schema.nearest(entry.key, known)
     return entry.error(f"there is nothing to delete. {hint}")
+
+
+def one_player(
+    name: str, overrides: Overrides, run_keys: Sequence[str] = ()
+) -> tuple[Player, RunSettings, set[str]]:
+    """A player whose keys need no prefix, the run's settings, and which `run_keys` were given."""
+    entries = [
+        entry if entry.key in run_keys else entry.renamed(f"all.{entry.key.removeprefix('all.')}")
+        for entry in read_overrides(overrides)
+    ]
+    keys = Keys(entries, {}, {"player": Entry("player", name, literal=True)})
+    return keys.players()[0], keys.run()[0], set(keys.entries)

@@ -68,7 +68,7 @@ class RecipePlan:
         return [*started, *filter(None, [self.opponent])]
 
     def settings(self) -> dict[str, Any]:
-        settings = schema.values_of(self.recipe) | schema.values_of(self.run)
+        settings = schema.values_of(self.recipe)
         settings |= self.learning.described() | {"data": [str(path) for path in self.data]}
         settings["expert"] = self.learning.in_training(self.expert)
         if self.learning.start_weights:

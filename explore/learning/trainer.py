@@ -1,7 +1,9 @@
 """Fits a network to the policy and value targets of a dataset."""
 
+import io
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,14 @@ from torch.nn import functional
 from explore.arena.observer import Observer
 from explore.errors import RunError
 from explore.games.protocol import Game
-from explore.learning.dataset import Dataset
-from explore.learning.samples import Batch, Chunk, Samples
+from explore.learning.data.dataset import Dataset
+from explore.learning.data.samples import Batch, Chunk, Samples
 from explore.learning.settings import TrainSettings
 from explore.networks.device import DTYPES, is_out_of_memory
 from explore.networks.graph.steps import Graph
 from explore.networks.graph.trainable import Trainable
 from explore.seeds import derive_seed
+from explore.storage import write_whole
 
 WARM_UP_STEPS = 50
 SMALLEST_PIECE = 4  # even pieces of at most this many leave none of 1, which batch norm refuses
@@ -30,7 +33,7 @@ class Trainer:
     def __init__(
         self, game: Game, graph: Graph, settings: TrainSettings, device: str, precision: str
     ) -> None:
-        self._game, self._settings = game, settings
+        self.game, self._settings = game, settings
         self._device = torch.device(device)
         self.model = Trainable(graph, self._device)
         self._autocast = torch.autocast(self._device.type, DTYPES[precision], precision != "fp32")
@@ -44,12 +47,14 @@ class Trainer:
         self._steps = 0
         self._room = sys.maxsize  # the most positions to put through the network at once
 
-    def state(self) -> dict[str, Any]:
+    def save(self, path: Path) -> None:
         """What a later trainer needs, beside the weights, to go on as this one would."""
         parts = {"optimizer": self._optimizer.state_dict(), "scaler": self._scaler.state_dict()}
-        return parts | {"steps": self._steps}
+        torch.save(parts | {"steps": self._steps}, state := io.BytesIO())
+        write_whole(path, state.getvalue())  # torch would garble a disk's error
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, path: Path) -> None:
+        state = torch.load(io.BytesIO(path.read_bytes()), "cpu")
         self._optimizer.load_state_dict(state["optimizer"])
         self._scaler.load_state_dict(state["scaler"])
         self._steps = state["steps"]
@@ -81,7 +86,7 @@ class Trainer:
         # Weights can all be finite, and still give outputs that are not.
         outputs = torch.tensor(list(self.test([batch]).values()))
         if not all(x.isfinite().all() for x in (sums, outputs, *self.model.parameters())):
-            raise Diverged("training diverged. Lower train.learning_rate.")
+            raise TrainingFailed("training diverged. Lower train.learning_rate.")
         return {"positions": done} | _named(sums / done)
 
     def step(self, batch: Batch, progress: float) -> Tensor:
@@ -106,7 +111,7 @@ class Trainer:
         return _named(torch.stack(sums).sum(0) / sum(counts))
 
     def read(self, chunks: Sequence[Chunk]) -> Samples:
-        return Samples(self._game, self.model.inputs, chunks, self._settings)
+        return Samples(self.game, self.model.inputs, chunks, self._settings)
 
     def _pass(self, batch: Batch) -> Tensor:
         """Its figures and, in training, its gradient, in pieces as large as memory allows."""
@@ -146,7 +151,7 @@ class Trainer:
         )
 
 
-class Diverged(RunError):
+class TrainingFailed(RunError):
     pass
 
 

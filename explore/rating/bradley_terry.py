@@ -77,6 +77,7 @@ def rate_players(count: int, pairs: Sequence[Pair], look: int = 1) -> list[list[
             elo - margin if took_from[i, j] else None,
             elo + margin if took_from[j, i] else None,
             float(stdtr(freedom, elo / error)),
+            1 - alpha_at(look),
         )
 
     # Only a chain of points taken, from i down to j, puts a floor under their difference.

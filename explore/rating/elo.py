@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from explore.rating.looks import alpha_at
+from explore.rating.looks import FIRST_ALPHA, alpha_at
 
 PAIR_SCORES = (0.0, 0.25, 0.5, 0.75, 1.0)
 # One lost pair and one won pair. Without them, a short or one-sided match claims too much.
@@ -19,6 +19,7 @@ class Rating:
     elo_low: float | None  # None where the games set no bound
     elo_high: float | None
     los: float  # likelihood of superiority
+    confidence: float = 1 - FIRST_ALPHA  # the interval's level
 
     @property
     def verdict(self) -> str:
@@ -56,7 +57,14 @@ def rate(counts: Sequence[float], look: int = 1) -> Rating:
         elo_low=elo_of(low) if low > 0 else None,
         elo_high=elo_of(high) if high < 1 else None,
         los=NormalDist().cdf((prior_score - 0.5) / prior_error),
+        confidence=1 - alpha_at(look),
     )
+
+
+def standard_error(counts: Sequence[float]) -> float:
+    """Of the Elo, with the prior added."""
+    score, error = _score_and_error([n + p for n, p in zip(counts, PRIOR, strict=True)])
+    return 400 / math.log(10) * error / (score * (1 - score))
 
 
 def _score_and_error(counts: Sequence[float]) -> tuple[float, float]:

@@ -26,4 +26,5 @@ def rate_replicates(matches: Sequence[Sequence[float]], look: int = 1) -> Rating
         min(elo_of(low), pooled.elo_low) if low > 0 and pooled.elo_low is not None else None,
         max(elo_of(high), pooled.elo_high) if high < 1 and pooled.elo_high is not None else None,
         min(los, pooled.los, key=lambda chance: abs(chance - 0.5)),
+        pooled.confidence,
     )

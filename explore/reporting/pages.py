@@ -3,19 +3,18 @@
 import base64
 import io
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from explore.reporting import plots, sentences
-from explore.search.player import Player
+from explore.records.games import Record
+from explore.reporting.report import Report
 
 VIEWER_GAMES = 10_000
 NO_VALUE = 255
-Result = Mapping[str, Any]
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("explore.reporting"),
@@ -25,59 +24,18 @@ _templates = jinja2.Environment(
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def match_page(result: Result, history: Sequence[Result], records: Iterable[Result]) -> str:
-    return _templates.get_template("match.html").render(
-        result=result,
-        say=sentences,
-        history=_image(plots.elo_history(history)),
-        viewer=_viewer(records),
-    )
+def render(kind: str, result: object, report: Report) -> str:
+    template = _templates.get_template(f"{kind}.html")
+    return template.render(result=result, report=report, **{"viewed": report.games, **report.page})
 
 
-def tournament_page(result: Result, plot: Figure, records: Iterable[Result]) -> str:
-    return _templates.get_template("tournament.html").render(
-        result=result, say=sentences, plot=_image(plot), viewer=_viewer(records)
-    )
-
-
-def selfplay_page(result: Result, records: Iterable[Result]) -> str:
-    return _templates.get_template("selfplay.html").render(
-        result=result, say=sentences, viewer=_viewer(records)
-    )
-
-
-def training_page(result: Result, records: Iterable[Result]) -> str:
-    return _templates.get_template("training.html").render(
-        result=result,
-        say=sentences,
-        elo="elo" in result["iterations"][0] and _image(plots.elo_by_iteration(result)),
-        progress=_image((plots.losses if result["learner"] == "network" else plots.pieces)(result)),
-        viewer=_viewer(records),
-    )
-
-
-def sweep_page(
-    result: Result, front: Figure, recommended: Player, baseline: Player, player_file: str
-) -> str:
-    return _templates.get_template("sweep.html").render(
-        result=result,
-        say=sentences,
-        player_file=player_file,
-        front=_image(front),
-        effects={key: _image(plots.effect(key, result)) for key in result["effects"]},
-        schedules=not baseline.is_engine
-        and _image(plots.schedules(recommended.temperature, baseline.temperature)),
-        phases=_image(plots.variety_by_phase(result)),
-    )
-
-
-def _viewer(records: Iterable[Result]) -> Result:
+def _viewer(records: Iterable[Record]) -> dict[str, Any]:
     texts: dict[str, int] = {}  # starts and names, which games refer to by number
     games = [_compact(record, texts) for record in itertools.islice(records, VIEWER_GAMES)]
-    return {"texts": list(texts), "games": games}
+    return {"texts": list(texts), "games": games, "more": len(games) == VIEWER_GAMES}
 
 
-def _compact(record: Result, texts: dict[str, int]) -> list[Any]:
+def _compact(record: Record, texts: dict[str, int]) -> list[Any]:
     """A game as viewer.js reads it. Values are whole percentages, one byte each."""
     names = (record["names"][side] for side in ("ab" if record["black"] == "a" else "ba"))
     return [
@@ -104,3 +62,6 @@ def _image(figure: Figure) -> str:
             metadata={"Date": None, "Creator": None, "Type": None, "Format": None},
         )
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+_templates.filters |= {"image": _image, "for_viewer": _viewer}

@@ -37,7 +37,6 @@ class Tracker:
         self._pending: deque[Callable[[], object]] = deque()
         self._background = ThreadPoolExecutor(1)
         self._paused = False
-        self._children: set[str] = set()
         self.run_id = ""
 
     @contextlib.contextmanager
@@ -48,11 +47,8 @@ class Tracker:
         params: Mapping[str, Any],
         size: int,
         replaced: Sequence[str],
-    ) -> Iterator[bool]:
-        """Yields whether a result of this size is still to be published.
-
-        `replaced` names the folders whose runs this one takes the place of.
-        """
+    ) -> Iterator[None]:
+        """`replaced` names the folders whose runs this one takes the place of."""
         self._key, self._size, folder = journal.id, size, journal.folder
         place = derive_seed(socket.gethostname(), str(folder.parent)) if shared_uri() else "here"
         self._tags = {FOLDER_TAG: folder.name, PLACE_TAG: str(place)}
@@ -71,8 +67,9 @@ class Tracker:
             raise InputError(
                 without_credentials(f"cannot write to the MLflow store: {error}")
             ) from None
+        self._published = published  # a result of this size, so nothing more is sent
         try:
-            yield not published
+            yield
         except BaseException as error:
             self._stop_background()
             if not published:
@@ -93,6 +90,8 @@ class Tracker:
 
         `history` holds earlier values of the metrics, each with its `games`.
         """
+        if self._published:
+            return
         self._stop_background()
         for key, value in _flat(tags or {}):
             text = printable(str(value))
@@ -121,13 +120,12 @@ class Tracker:
                 with tempfile.TemporaryDirectory() as folder:
                     self._finish(run.info.run_id, [metrics], write_files(Path(folder)))
 
-        if name not in self._children:
-            self._children.add(name)
-            self._later(send)
+        self._later(send)
 
     def _later(self, send: Callable[[], None]) -> None:
-        self._pending.append(send)
-        self._background.submit(self._send_pending, "Play goes on.")
+        if not self._published:
+            self._pending.append(send)
+            self._background.submit(self._send_pending, "Play goes on.")
 
     def _stop_background(self) -> None:
         self._paused = True

@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from explore.rating.elo import Z_95, elo_of, rate, score_of
-from explore.tuning.design import Design
+from explore.tuning.goals.strength import AS_VARIED
 from explore.tuning.model import Model
 from explore.tuning.parameters import Choice
+from explore.tuning.results import Effect, FrontPoint
+from explore.tuning.sampler import Design
 from explore.tuning.space import Params
 
 AS_GOOD_ELO = 10
-AS_VARIED = 0.95
 CURVE_POINTS = 41
 EXTREME_SCORE = 0.005
 
 
-def effects_of(model: Model, best: Params) -> dict[str, dict[str, Any]]:
+def effects_of(model: Model, best: Params) -> dict[str, Effect]:
     """Each parameter moved over the values that trials cover, with the others held at `best`."""
     found = {}
     for key, parameter in model.space.parameters.items():
@@ -35,34 +36,29 @@ def effects_of(model: Model, best: Params) -> dict[str, dict[str, Any]]:
         as_good = np.array(elo) >= elo[at_best] - AS_GOOD_ELO
         if model.least_variety is not None:
             as_good &= variety >= min(AS_VARIED * model.least_variety, variety[at_best])
-        found[key] = {
-            "values": values,
-            "best": best[key],
-            "elo": elo,
-            "elo_low": low,
-            "elo_high": high,
-            "variety": variety.tolist(),
-            "elo_span": max(elo) - min(elo),
-            "variety_span": float(np.ptp(variety)),
-            "as_good": _as_good(values, as_good, at_best, isinstance(parameter, Choice)),
-            "scale": "choice"
+        is_choice = isinstance(parameter, Choice)
+        found[key] = Effect(
+            *(values, best[key], elo, low, high, variety.tolist()),
+            elo_span=max(elo) - min(elo),
+            variety_span=float(np.ptp(variety)),
+            as_good=_as_good(values, as_good, at_best, is_choice),
+            scale="choice"
             if isinstance(parameter, Choice)
             else "log"
             if parameter.log
             else "linear",
-        }
+        )
     return found
 
 
-def front_of(model: Model) -> list[dict[str, Any]]:
+def front_of(model: Model) -> list[FrontPoint]:
     """The trials that the model puts on the Elo-variety front, least varied first."""
     trials = sorted(model.measured, key=lambda trial: -trial.variety)
     estimates = _estimates(model, model.space.points_of([trial.params for trial in trials]))
-    front: list[dict[str, Any]] = []
+    front: list[FrontPoint] = []
     for trial, elo, low, high in zip(trials, *estimates, strict=True):
-        if not front or elo > front[-1]["elo"]:
-            point = {"params": trial.params, "variety": trial.variety}
-            front.append(point | {"elo": elo, "elo_low": low, "elo_high": high})
+        if not front or elo > front[-1].elo:
+            front.append(FrontPoint(trial.params, trial.variety, elo, low, high))
     return front[::-1]
 
 

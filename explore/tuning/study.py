@@ -1,7 +1,8 @@
-"""The Optuna study: it proposes trials in waves, and is told how they went."""
+"""The Optuna study. It holds the finished trials, and its sampler proposes the next in waves."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import asdict
+from pathlib import Path
 
 import optuna
 from optuna.distributions import (
@@ -12,48 +13,83 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
-from explore.rating.elo import moments
+from explore.rating.elo import rate, standard_error
+from explore.reporting.store import local_uri
 from explore.seeds import derive_seed
-from explore.tuning.design import Design
 from explore.tuning.model import Model, Trial
 from explore.tuning.parameters import Choice, Parameter
+from explore.tuning.sampler import WAVE, WaveSampler
 from explore.tuning.space import Params, Space
 
-WAVE = 8  # the same on any hardware, so that a sweep repeats
 VARIETY_CHECKS = 6
 VARIETY_TOLERANCE = 0.99
+OPTUNA_SAMPLERS: dict[str, Callable[[int], optuna.samplers.BaseSampler]] = {
+    "tpe": lambda seed: optuna.samplers.TPESampler(seed=seed, n_startup_trials=WAVE),
+    "gp": lambda seed: optuna.samplers.GPSampler(seed=seed, n_startup_trials=WAVE),
+    "random": lambda seed: optuna.samplers.RandomSampler(seed=seed),
+}
 
 
 class Tuner:
     """A wave depends only on those before it, however the sweep was stopped or extended."""
 
     def __init__(
-        self, space: Space, least_variety: float | None, seed: int, luck: float = 0.0
+        self,
+        space: Space,
+        least_variety: float | None,
+        seed: int,
+        luck: float = 0.0,
+        sampler: str = "explore",
     ) -> None:
-        self._sampler = WaveSampler(space, least_variety, seed, luck)
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self.study = optuna.create_study(directions=["maximize", "maximize"], sampler=self._sampler)
+        self._space, self._least_variety, self._seed = space, least_variety, seed
+        self._sampler_name, self._ours = sampler, WaveSampler(space, least_variety, seed, luck)
+        self._distributions = {key: _distribution(p) for key, p in space.parameters.items()}
+        self._storage: optuna.storages.RDBStorage | None = None
+        self._study = optuna.create_study(direction="maximize")
+        self._told = 0
+
+    def store_in(self, path: Path, name: str) -> None:
+        """Before any trial. The journal has them all, so a file that is damaged is made anew."""
+        try:
+            self._open(path, name)
+        except Exception:  # from SQLite, SQLAlchemy, Alembic or Optuna
+            self.close()
+            path.unlink(missing_ok=True)
+            self._open(path, name)
+
+    def close(self) -> None:
+        if self._storage:
+            self._storage.remove_session()
+            self._storage.engine.dispose()
 
     def propose_wave(self) -> list[Params]:
-        asked = [self.study.ask(self._sampler.distributions) for _ in range(WAVE)]
-        return [trial.params for trial in asked]
+        """On a copy of the study, so that a stop leaves no trial RUNNING in the stored one."""
+        make = OPTUNA_SAMPLERS.get(self._sampler_name, lambda _: self._ours)
+        study = optuna.create_study(
+            direction="maximize", sampler=make(derive_seed(self._seed, self._told) % 2**32)
+        )
+        study.add_trials(self._trials())
+        asked = [study.ask(self._distributions).params for _ in range(WAVE)]
+        # Optuna's own samplers know nothing of a range's step.
+        snapped = [self._space.params_at(point) for point in self._space.points_of(asked)]
+        return snapped if self._sampler_name in OPTUNA_SAMPLERS else asked
 
     def tell(self, trial: Trial) -> None:
         """Results come in the order of their proposals, from this run or from a journal."""
-        waiting = self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING])
-        values = [moments(trial.pentanomial)[0], trial.variety]
-        if waiting:
-            self.study.tell(waiting[0].number, values)
-        else:
-            distributions = self._sampler.distributions
-            self.study.add_trial(
-                optuna.create_trial(params=trial.params, distributions=distributions, values=values)
-            )
-        self._sampler.trials.append(trial)
+        new, stored = self._frozen(trial), self._study.get_trials(deepcopy=False)[self._told :]
+        if stored and (stored[0].params, stored[0].user_attrs) != (new.params, new.user_attrs):
+            earlier, name, stored = self._trials(), self._study.study_name, []
+            assert self._storage
+            optuna.delete_study(study_name=name, storage=self._storage)
+            self._create(name).add_trials(earlier)
+        if not stored:
+            self._study.add_trial(new)
+        self._told += 1
 
     def recommend(self, measure_variety: Callable[[Params], float]) -> tuple[Params, Model]:
         """Variety costs no games, so the choice is measured, and made again if it falls short."""
-        model = self._sampler.model()
+        model = self._ours.model_of(self._trials())
         for _ in range(VARIETY_CHECKS):
             params = model.space.params_at(model.best())
             if model.least_variety is None:
@@ -63,47 +99,32 @@ class Tuner:
                 break
         return params, model
 
+    def _trials(self) -> list[FrozenTrial]:
+        return self._study.get_trials(deepcopy=False)[: self._told]
 
-class WaveSampler(optuna.samplers.BaseSampler):
-    """Covers the space evenly at first, then follows a Design.
+    def _frozen(self, trial: Trial) -> FrozenTrial:
+        counts, least = list(trial.pentanomial), self._least_variety
+        rating = (
+            {} if trial.failed else asdict(rate(counts)) | {"elo_error": standard_error(counts)}
+        )
+        return optuna.create_trial(
+            state=TrialState.FAIL if trial.failed else TrialState.COMPLETE,
+            value=rating.get("elo"),
+            params=trial.params,
+            distributions=self._distributions,
+            user_attrs=rating | {"variety": trial.variety, "pentanomial": counts},
+            constraints=None if least is None else {"variety_short_by": least - trial.variety},
+        )
 
-    Optuna's own GPSampler cannot be told the noise, and chases the luckiest trial.
-    """
+    def _open(self, path: Path, name: str) -> None:
+        self._storage = optuna.storages.RDBStorage(local_uri(path))
+        self._create(name).get_trials(deepcopy=False)
 
-    def __init__(self, space: Space, least_variety: float | None, seed: int, luck: float) -> None:
-        self._luck = luck
-        self._space, self._least_variety, self._seed = space, least_variety, seed
-        self.distributions = {key: _distribution(p) for key, p in space.parameters.items()}
-        self.trials: list[Trial] = []
-        self._even_trials = WAVE * -(-4 * len(space) // WAVE)
-
-    def model(self) -> Model:
-        seed = derive_seed(self._seed, "beliefs", len(self.trials))
-        return Model(self._space, self.trials, self._least_variety, seed, self._luck)
-
-    def infer_relative_search_space(
-        self, study: optuna.Study, trial: FrozenTrial
-    ) -> dict[str, BaseDistribution]:
-        return self.distributions
-
-    def sample_relative(
-        self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
-    ) -> dict[str, Any]:
-        if trial.number < self._even_trials:
-            points = self._space.spread(self._even_trials, derive_seed(self._seed, "spread"))
-            return self._space.params_at(points[trial.number])
-        if trial.number % WAVE == 0:
-            self._design = Design(self.model())
-        return self._space.params_at(self._design.next_point())
-
-    def sample_independent(
-        self,
-        study: optuna.Study,
-        trial: FrozenTrial,
-        param_name: str,
-        param_distribution: BaseDistribution,
-    ) -> Any:
-        raise AssertionError(f"{param_name} is not a parameter of this sweep")
+    def _create(self, name: str) -> optuna.Study:
+        self._study = optuna.create_study(
+            storage=self._storage, study_name=name, direction="maximize", load_if_exists=True
+        )
+        return self._study
 
 
 def _distribution(parameter: Parameter) -> BaseDistribution:

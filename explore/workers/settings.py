@@ -24,16 +24,6 @@ class ResignSettings:
 
 
 @dataclass(frozen=True)
-class SprtSettings:
-    elo0: float | None = setting(
-        None, "Stop early: H0 is that A is this much stronger", -1000, 1000
-    )
-    elo1: float | None = setting(None, "H1 is that A is this much stronger", -1000, 1000)
-    alpha: float = setting(0.05, "Chance of accepting H1 when H0 holds", 1e-6, 0.4)
-    beta: float = setting(0.05, "Chance of accepting H0 when H1 holds", 1e-6, 0.4)
-
-
-@dataclass(frozen=True)
 class RunSettings:
     game: str = setting("shogi", "The game", choices=GAME_NAMES)
     board_size: int | None = setting(
@@ -82,14 +72,3 @@ class SelfPlaySettings:
     random_moves: float = setting(
         0.0, "Chance of playing any legal move instead; the target stays the player's", 0, 1
     )
-
-
-@dataclass(frozen=True)
-class MatchSettings:
-    games: int = setting(
-        400,
-        "Games to play, an even number; with an SPRT, a limit, and 20,000 if unset",
-        2,
-        MAX_GAMES,
-    )
-    sprt: SprtSettings = field(default_factory=SprtSettings)

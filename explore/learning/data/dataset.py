@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from explore.learning.datafiles import DataFile
-from explore.learning.samples import Batch, Chunk, Samples
+from explore.learning.data.files import DataFile
+from explore.learning.data.samples import Batch, Chunk, Samples
 
 # One chunk in 50 is held out from the start of each file, up to 32 of them.
 HELD_OUT = slice(49, 32 * 50, 50)

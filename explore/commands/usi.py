@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from explore.config.single import plan_player
+from explore.config.runs import one_player
 from explore.errors import InputError
 
 
 def serve_usi(
     name: str, overrides: Sequence[str], lines: Iterable[str], say: Callable[[str], None]
 ) -> None:
-    player, run, given = plan_player(name, overrides, ("device", "precision", "seed"))
+    player, run, given = one_player(name, overrides, ("device", "precision", "seed"))
     if player.is_engine:
         raise InputError(f"{player.name} is already a USI engine. Run it directly.")
 

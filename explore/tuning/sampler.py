@@ -1,9 +1,18 @@
-"""Chooses the trials that would best tell the likely winners apart."""
+"""Our Optuna sampler: it chooses the trials that would best tell the likely winners apart."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial
 
-from explore.tuning.model import Model
+from explore.seeds import derive_seed
+from explore.tuning.model import Model, Trial
+from explore.tuning.space import Space
 
+WAVE = 8  # the same on any hardware, so that a sweep repeats
 DRAWS = 256
 
 
@@ -54,3 +63,41 @@ class Design:
     def _draw(self, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
         factor = np.linalg.cholesky(covariance + 1e-7 * np.eye(len(mean)))
         return mean + self._model.rng.standard_normal((DRAWS, len(mean))) @ factor.T
+
+
+class WaveSampler(optuna.samplers.RandomSampler):
+    """Covers the space evenly at first, then follows a Design.
+
+    Optuna's own GPSampler cannot be told the noise, and chases the luckiest trial.
+    """
+
+    def __init__(self, space: Space, least_variety: float | None, seed: int, luck: float) -> None:
+        super().__init__()
+        self._space, self._least_variety, self._seed, self._luck = space, least_variety, seed, luck
+        self._even_trials = WAVE * -(-4 * len(space) // WAVE)
+
+    def model_of(self, finished: Sequence[FrozenTrial]) -> Model:
+        trials = [
+            Trial(x.params, x.user_attrs["pentanomial"], x.user_attrs["variety"], x.values is None)
+            for x in finished
+        ]
+        seed = derive_seed(self._seed, "beliefs", len(trials))
+        return Model(self._space, trials, self._least_variety, seed, self._luck)
+
+    def before_trial(self, study: optuna.Study, trial: FrozenTrial) -> None:
+        if trial.number < self._even_trials:
+            points = self._space.spread(self._even_trials, derive_seed(self._seed, "spread"))
+            self._params = self._space.params_at(points[trial.number])
+            return
+        if trial.number % WAVE == 0:
+            self._design = Design(self.model_of(study.get_trials(deepcopy=False)[: trial.number]))
+        self._params = self._space.params_at(self._design.next_point())
+
+    def sample_independent(
+        self,
+        study: optuna.Study,
+        trial: FrozenTrial,
+        param_name: str,
+        param_distribution: BaseDistribution,
+    ) -> Any:
+        return self._params[param_name]

@@ -83,15 +83,15 @@ def measure(arena: Arena, players: Sequence[Player], probes: Sequence[Probe]) ->
     return [chances[player] for player in players]
 
 
-def variety(chances: Sequence[float], probes: Sequence[Probe]) -> Variety:
+def mean(chances: Sequence[float], probes: Sequence[Probe]) -> Variety:
     return average(chances, [probe.opening for probe in probes])
 
 
-def variety_by_phase(chances: Sequence[float], probes: Sequence[Probe]) -> dict[str, Variety]:
+def by_phase(chances: Sequence[float], probes: Sequence[Probe]) -> dict[str, Variety]:
     groups: dict[str, list[tuple[float, Probe]]] = {}
     for chance, probe in sorted(zip(chances, probes, strict=True), key=lambda pair: pair[1].ply):
         groups.setdefault(phase_at(_DEFAULT_TEMPERATURE, probe.ply), []).append((chance, probe))
-    return {phase: variety(*zip(*group, strict=True)) for phase, group in groups.items()}
+    return {phase: mean(*zip(*group, strict=True)) for phase, group in groups.items()}
 
 
 def unique_share(arena: Arena, player: Player, label: str, plies: int) -> float:

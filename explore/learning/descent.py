@@ -1,14 +1,15 @@
 """PGLeaf and TDLeaf(λ): a few games of self-play, a step along their gradient, and again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from explore.arena.arena import Arena, Pairing
+from explore.arena.arena import Arena, Pairing, PlayedPair
 from explore.arena.openings import Openings
+from explore.arena.schedule import Schedule, Stage
 from explore.arena.selfplay import pairs_for
 from explore.learning.settings import LearningSettings, TrainSettings
 from explore.linear.weights import LARGEST, SIZE, Weights, parts_of
@@ -62,7 +63,7 @@ class Descent:
         self._first_step, self.pairs = start.steps, pairs_for(settings.selfplay.games)
         self._last_step = stretches * -(-self.pairs // (self._train.batch_games // 2))
         rule = LeafRule(settings.learner, settings.train.td_lambda)
-        self._pairing = Pairing(label, teacher, teacher, openings=openings, leaf_rule=rule)
+        self.pairing = Pairing(label, teacher, teacher, openings=openings, leaf_rule=rule)
         self._path = arena.journal.folder / "progress" / f"{label.replace('/', '-')}.safetensors"
         self._path.parent.mkdir(exist_ok=True)
         if self._path.exists():
@@ -77,8 +78,8 @@ class Descent:
         return min(self.pairs, steps * self._train.batch_games // 2)
 
     def next_batch(self) -> list[tuple[Pairing, int]]:
-        player = replace(self._pairing.a, weights=Weights.of(self.label, self.progress.theta))
-        pairing = replace(self._pairing, a=player, b=player)
+        player = replace(self.pairing.a, weights=Weights.of(self.label, self.progress.theta))
+        pairing = replace(self.pairing, a=player, b=player)
         pairs = range(self.pairs_done, self.pairs)[: self._train.batch_games // 2]
         return [(pairing, pair) for pair in pairs]
 
@@ -93,17 +94,23 @@ def _read(path: Path) -> Progress:
     return Progress(arrays["theta"], arrays["mean_square"], int(arrays["steps"]))
 
 
-def descend(arena: Arena, descents: Sequence[Descent], title: str) -> None:
-    """All to their ends, side by side."""
-    total, done = sum(x.pairs for x in descents), sum(x.pairs_done for x in descents)
-    arena.observer.stage(title, 2 * total, 2 * done)
-    while batch := [pair for descent in descents for pair in descent.next_batch()]:
-        gradients: dict[str, dict[int, np.ndarray]] = {}
-        for pairing, pair, _, games in arena.replay_pairs(batch):
-            both = np.array([game.gradient for game in games]).sum(0)
-            gradients.setdefault(pairing.label, {})[pair] = both
-            arena.observer.advance(2)
-        for descent in descents:
-            if own := gradients.get(descent.label):
-                # In the pairs' order, so that rounding does not depend on which ended first.
-                descent.step(np.sum([own[pair] for pair in sorted(own)], axis=0))
+class Descents(Schedule):
+    """All to their ends, side by side. A batch is played again for its gradients if need be."""
+
+    def __init__(self, arena: Arena, descents: Sequence[Descent]) -> None:
+        super().__init__(arena, {descent.pairing: descent.pairs for descent in descents})
+        self._descents = descents
+        self._gradients: dict[str, dict[int, np.ndarray]] = {}
+
+    def stages(self) -> Iterator[Stage]:
+        while batch := [pair for descent in self._descents for pair in descent.next_batch()]:
+            yield batch
+            for descent in self._descents:
+                if own := self._gradients.pop(descent.label, None):
+                    # In the pairs' order, so that rounding does not depend on which ended first.
+                    descent.step(np.sum([own[pair] for pair in sorted(own)], axis=0))
+
+    def take(self, played: PlayedPair) -> str:
+        both = np.array([game.gradient for game in played.games]).sum(0)
+        self._gradients.setdefault(played.pairing.label, {})[played.pair] = both
+        return ""

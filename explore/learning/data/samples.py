@@ -11,7 +11,7 @@ import numpy as np
 from explore.errors import InputError
 from explore.games.protocol import CODE_MASK, PACKED_BYTES, Game, Line
 from explore.jit import kernel
-from explore.learning.datafiles import (
+from explore.learning.data.files import (
     CANDIDATE_BYTES,
     CANDIDATES,
     CODE,

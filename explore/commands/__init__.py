@@ -1,0 +1,1 @@
+"""Each command, with its keys, its result and its sentences."""

@@ -1,0 +1,1 @@
+"""Training data: its files, its samples and their batches."""

@@ -1,0 +1,11 @@
+"""What can be trained: a network, or alpha-beta's linear evaluation."""
+
+from explore.arena.arena import Arena
+from explore.learning.learners.base import Learner
+from explore.learning.learners.linear import LinearLearner
+from explore.learning.learners.network import NetworkLearner
+from explore.learning.settings import LearningPlan
+
+
+def make_learner(arena: Arena, plan: LearningPlan) -> Learner:
+    return (LinearLearner if plan.start_weights else NetworkLearner)(arena, plan)

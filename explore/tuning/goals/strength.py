@@ -1,0 +1,83 @@
+"""The plainest goal, which the others build on: the setting that plays best."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from explore.arena.arena import Arena, Pairing
+from explore.arena.match import play_match
+from explore.rating.score import Score
+from explore.reporting.wording import elo_with_interval
+from explore.tuning.plan import SweepPlan
+from explore.tuning.space import Params
+
+AS_VARIED = 0.95
+
+
+class Varieties(NamedTuple):
+    """On the confirmation's probes."""
+
+    found: float
+    baseline: float
+
+    def __str__(self) -> str:
+        return f"variety {self.found:.2f} against {self.baseline:.2f}"
+
+    @property
+    def enough(self) -> bool:
+        return self.found >= AS_VARIED * self.baseline
+
+
+class Goal:
+    meaning = "Elo alone"
+    advice_for = "play"  # or `training`, and then the sweep takes the keys of a recipe
+    luck = 0.0  # a guess at the standard deviation of a trial's score, beyond its games'
+    contestant = "the best setting found"
+    elo_label = "Elo against the baseline"
+    scope = (
+        "This result is about play only. To learn which settings train a better network, run: "
+        "explore sweep learning"
+    )
+
+    def __init__(self, plan: SweepPlan, arena: Arena) -> None:
+        """Raises InputError if the plan does not suit the goal. The journal is not yet open."""
+        self._plan, self._arena = plan, arena
+
+    def least_variety(self, baseline_variety: float) -> float | None:
+        return None
+
+    def pairings(self, trials: Mapping[str, Params], title: str) -> dict[str, Pairing]:
+        """The match that measures each trial, by its label. A trial that has failed has none."""
+        plan = self._plan
+        return {
+            x: Pairing(x, plan.candidate(x, params), plan.baseline) for x, params in trials.items()
+        }
+
+    def confirm(self, label: str, params: Params, first_opening: int, look: int) -> Score:
+        plan, arena = self._plan, self._arena
+        pairs, best = plan.sweep.confirm_games // 2, plan.candidate("recommended", params)
+        pairing = Pairing(label, best, plan.baseline, first_opening)
+        if arena.listed and len(arena.listed.lines) < first_opening + pairs:
+            instead = "repeats some, with new seeds"
+            if pairing.deterministic:  # it would replay the very games that it was chosen by
+                sampled = arena.make_openings(None, plan.baseline.network, plan.run.seed)
+                pairing, instead = replace(pairing, openings=sampled), "plays sampled ones"
+            arena.observer.say(f"The openings are used up, so the confirmation {instead}.")
+        return Score.of(label, play_match(arena, pairing, pairs, "Confirmation"), look)
+
+    def verdict(self, score: Score, varieties: Varieties) -> tuple[str, str]:
+        """`better`, `worse` or `no_difference`, and the sentence that says so."""
+        if score.verdict == "better":
+            return "better", self._praise(elo_with_interval(score.rating), varieties)
+        if score.failed:
+            return score.verdict, self._keep("failed to train in the confirmation")
+        how = "weaker" if score.verdict == "worse" else "not clearly stronger"
+        because = ", since too many games were forfeited" * score.rests_on_forfeits
+        return score.verdict, self._keep(f"is {how}, at {elo_with_interval(score.rating)}{because}")
+
+    def _praise(self, elo: str, varieties: Varieties) -> str:
+        name = self._plan.baseline.name
+        return f"The recommended setting plays better than {name}: {elo}, with {varieties}."
+
+    def _keep(self, why: str) -> str:
+        return f"Keep {self._plan.baseline.name}: {self.contestant} {why}."

@@ -1,0 +1,99 @@
+"""What a sweep finds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from explore.rating.elo import Rating
+from explore.rating.score import Score, Totals
+from explore.results import Inline
+
+
+@dataclass(frozen=True)
+class Setting:
+    params: dict[str, Any]
+    unused: list[str]  # keys that mean nothing beside the others
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    setting: Inline[Setting]
+    variety: float
+    score: Inline[Score]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How varied a player is, on positions that took no part in the choice."""
+
+    variety: float
+    variety_error: float
+    variety_by_phase: dict[str, dict[str, float]]
+    unique_positions: float
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    setting: Inline[Setting]
+    score: Inline[Score]
+    profile: Inline[Profile]
+    varied_enough: bool
+    file: Path  # what the verdict recommends, which may be the baseline
+    best_found_file: Path
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    setting: Inline[Setting]
+    profile: Inline[Profile]
+    trial_variety: float
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The model's estimates along one key."""
+
+    values: list[Any]
+    best: Any
+    elo: list[float]
+    elo_low: list[float]
+    elo_high: list[float]
+    variety: list[float]
+    elo_span: float
+    variety_span: float
+    as_good: list[Any]
+    scale: str
+
+
+@dataclass(frozen=True)
+class FrontPoint:
+    params: dict[str, Any]
+    variety: float
+    elo: float
+    elo_low: float
+    elo_high: float
+
+    @property
+    def rating(self) -> Rating:
+        return Rating(self.elo, self.elo_low, self.elo_high, 0.5)
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    sweep: str
+    goal: str
+    advice_for: str
+    verdict: str
+    advice: str
+    recommended: Confirmed
+    baseline: Baseline
+    trials: list[TrialResult]
+    failed_trials: int
+    effects: dict[str, Effect]
+    front: list[FrontPoint]
+    gain_from_doubling: float
+    totals: Inline[Totals]
+    conditions: str
+    variety_plies: int
+    study: dict[str, str]
