@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import itertools
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,3 +39,10 @@ def set_aside(path: Path) -> Path:
 def printable(text: str) -> str:
     """A file's name may hold bytes that are not UTF-8, as one from a Shift-JIS archive does."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def safetensors_metadata(content: bytes) -> dict[str, str]:
+    """The library reads it only from a path, and refuses a path that is not UTF-8."""
+    return json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get(
+        "__metadata__", {}
+    )

@@ -31,11 +31,11 @@ from explore.networks.formats.onnx_writer import write_onnx
 from explore.networks.graph.operators import OPERATORS
 from explore.networks.graph.resnet import new_resnet
 from explore.networks.loading import load_network
-from explore.records.games import make_record
 from explore.records.journal import Journal
 from explore.tuning.plan import plan_sweep
 from explore.usi import client, options
 from explore.usi.server import Server
+from explore.workers.jobs import make_record
 from explore.workers.settings import SelfPlaySettings
 
 TOKENS = [

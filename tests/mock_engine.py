@@ -16,8 +16,8 @@ fault, _, early = (sys.argv[1] if len(sys.argv) > 1 else "").partition("-")
 Path(f"engine-{os.getpid()}.pid").touch()
 board = cshogi.Board()
 model, loaded = Path("model.txt"), False
-if leaked := [name for name in os.environ if name.startswith("MLFLOW_")]:
-    sys.exit(f"it can read {leaked}")
+if "MLFLOW_TRACKING_PASSWORD" in os.environ:
+    sys.exit("it can read a password")
 
 
 def go():

@@ -222,7 +222,7 @@ def test_swept_options_reach_the_engine_and_the_recommended_file():
     levels = [trial["params"]["engine.options.Skill Level"] for trial in result["trials"]]
     assert all(f"setoption name Skill Level value {level}\n" in commands() for level in levels)
     assert result["baseline"]["variety"] > 0.8
-    options = dict(plan_match(result["recommended"]["file"], "greedy", []).a.engine.options)
+    options = dict(plan_match(result["recommended"]["best_found_file"], "greedy", []).a.engine.options)
     assert options == {
         key.removeprefix("engine.options."): x for key, x in result["recommended"]["params"].items()
     }

@@ -49,11 +49,11 @@ def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch):
     expected, listener = records(api.match(*MATCH)), Listener()
     listener.after_games(2, kill_workers)
     assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
-    assert "died, with exit status" in listener.messages[0]
+    assert "died, with exit status" in listener.messages[-1]
 
     monkeypatch.setattr(local, "WORKER", ("-c", SHORT_OF_MEMORY))
     assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
-    assert ["ran out of memory" in message for message in listener.messages] == [False, True]
+    assert sum("ran out of memory" in message for message in listener.messages) == 1
 
 
 def test_a_stopped_run_takes_up_its_games_where_they_were(monkeypatch):

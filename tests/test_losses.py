@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import QUICK, Listener, mlflow_client, records, write
+from helpers import QUICK, ROOT, Listener, mlflow_client, records, write
 from servers import free_port
 from typer.testing import CliRunner
 
@@ -168,6 +168,6 @@ def test_a_stop_that_a_library_disguises_still_exits_130(command, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems' names are always Unicode")
 def test_names_in_shift_jis_work():
     name = os.fsdecode("水匠".encode("cp932"))
-    shutil.copy(Path(api.__file__).parents[1] / "networks/bundled/shogi.safetensors", name)
+    shutil.copy(ROOT / "explore/networks/bundled/shogi.safetensors", name)
     result = api.match(write(f"{name}.yaml", ""), *MATCH[1:], f"a.network={name}")
     assert mlflow_client().get_run(result["run_id"]).info.status == "FINISHED"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from explore.errors import InputError
-from explore.storage import write_whole
+from explore.storage import safetensors_metadata, write_whole
 
 WEIGHTS_FORMAT = 1
 # In cshogi's order. The first six can promote.
@@ -73,10 +73,10 @@ def _read(path: Path) -> dict[str, np.ndarray]:
     if not path.is_file():
         raise InputError(f"there is no weights file {path}. Give `textbook`, `zero` or a file")
     try:
-        with safe_open(path, "np") as file:
-            if json.loads((file.metadata() or {})["explore"])["format"] > WEIGHTS_FORMAT:
-                raise InputError(f"{path} was written by a later release of explore")
-            parts = {name: file.get_tensor(name).reshape(shape) for name, shape in PARTS.items()}
+        tensors = load(content := path.read_bytes())
+        if json.loads(safetensors_metadata(content)["explore"])["format"] > WEIGHTS_FORMAT:
+            raise InputError(f"{path} was written by a later release of explore")
+        parts = {name: tensors[name].reshape(shape) for name, shape in PARTS.items()}
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{path} does not hold the weights of a linear evaluation. A network goes in `network`"

@@ -5,12 +5,11 @@ from dataclasses import astuple
 from pathlib import Path
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor
 
 from explore.networks.graph.steps import Graph, Step
-from explore.storage import write_whole
+from explore.storage import safetensors_metadata, write_whole
 
 NETWORK_FORMAT = 1
 
@@ -30,13 +29,13 @@ def write_native(graph: Graph, path: Path) -> Path:
 
 
 def read_native(path: Path) -> Graph:
-    with safe_open(path, "pt") as file:
-        if "explore" not in (file.metadata() or {}):
-            raise ValueError("it is safetensors, but not from explore train. Export it as ONNX")
-        layout = json.loads(file.metadata()["explore"], object_hook=_tensor_from_json)
-        if layout["format"] > NETWORK_FORMAT:
-            raise ValueError("it was written by a later release of explore")
-        constants = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    constants, metadata = load(content := path.read_bytes()), safetensors_metadata(content)
+    if "explore" not in metadata:
+        raise ValueError("it is safetensors, but not from explore train. Export it as ONNX")
+    layout = json.loads(metadata["explore"], object_hook=_tensor_from_json)
+    if layout["format"] > NETWORK_FORMAT:
+        raise ValueError("it was written by a later release of explore")
+    constants = dict(sorted(constants.items()))  # their order is that of the optimizer's state
     steps = [Step(*fields) for fields in layout["steps"]]
     return Graph(
         steps, constants, tuple(layout["planes"]), layout["scalars"], opset=layout["opset"]
