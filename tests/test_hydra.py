@@ -285,7 +285,8 @@ def test_a_sweep_chooses_among_presets():
     assert plan.described(params) == {"params": params, "unused": []}
     assert plan.described(params | {"noise": "none"})["unused"] == ["noise.epsilon"]
     assert "noise" in plan.described(params | {"search": "gumbel"})["unused"]
-    assert plan.described({})["params"]["noise"] == "alphazero"
+    baseline = plan.described({})["params"]
+    assert (baseline["noise"], baseline["temperature"]) == ("alphazero", "its own")
     assert {sample.noise.kind for sample in plan.samples()} == {"shaped", "dirichlet", "none"}
 
 
@@ -305,6 +306,7 @@ def test_a_swept_presets_file_is_part_of_the_runs_identity():
         ("params.noise: [katago, none]\nall.search: gumbel", "params.noise: .*no effect"),
         ("defaults: [temprature]", "mine.yaml:1: defaults: .*Did you mean temperature"),
         ("defaults: [noise, {override noise: katago}]", "no such group.*noise"),
+        pytest.param(f"defaults: [{'x' * 300}]", "no sweeps preset", id="a long name"),
         ("defaults: [other]", "includes itself"),
         ("defaults: [tdleaf]\ntrain.king_rate: ${train.td_lambda}", "mine.yaml:2: .*is swept"),
         ("defaults: [puct]\nbaseline.network: ${search.c_init}", "mine.yaml:2: .*cannot follow"),

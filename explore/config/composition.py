@@ -4,6 +4,7 @@ Hydra is given a repository of its own, not its global one. So a calling program
 alone, and no time goes into composing Hydra's own settings.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -125,6 +126,7 @@ class _Repository(ConfigRepository):
 def _included(item: Entry, path: Path, folder: str) -> Path:
     """A bare name in a defaults list: a file beside this one, or else a preset."""
     for suffix in ("", *SUFFIXES):
-        if (beside := path.parent / f"{item.text}{suffix}").is_file() and beside != path:
+        beside = path.parent / f"{item.text}{suffix}"
+        if os.path.isfile(beside) and beside != path:  # noqa: PTH113 (pathlib raises on a long name)
             return beside
     return preset_file(folder, item.renamed("defaults"), path)

@@ -1,6 +1,7 @@
 """Builds players from files or presets and the keys that override them."""
 
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -240,7 +241,7 @@ def _escaped(value: Any) -> Any:
 
 
 def _player_file(choice: Entry) -> Path:
-    if choice.path().is_file():
+    if os.path.isfile(choice.path()):  # noqa: PTH113 (pathlib raises on a long name)
         return choice.folder / choice.text if choice.text[:1] != "~" else choice.path()
     presets = named_files(PLAYERS, choice.folder)
     if choice.text in presets:
