@@ -1,6 +1,10 @@
 """Compilation of the numba kernels, and the integer mixing that they share."""
 
+import ast
+import contextlib
+import functools
 import hashlib
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,25 +19,47 @@ as_int = cast(Callable[[int], int], np.int64)
 as_bool = cast(Callable[[bool], bool], np.bool_)
 
 
-def _cache_folder() -> Path:
-    # numba notices a change to a kernel's own file, but not to the kernels that it calls.
-    package = Path(__file__).parent
-    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text))
-    return package / "__pycache__" / f"numba-{digest.hexdigest()[:12]}"
+@functools.cache
+def _imported_by(source: Path) -> list[Path]:
+    """The files of this package that one file imports. No import here is relative."""
+    names = []
+    for node in ast.walk(ast.parse(source.read_bytes())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    root = Path(__file__).parents[1]
+    stems = [name.replace(".", "/") for name in names if name.partition(".")[0] == __package__]
+    paths = (root / f"{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py"))
+    return [path for path in paths if path.is_file()]
 
 
-numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(_cache_folder())
+@functools.cache
+def _digest(source: Path) -> str:
+    """Of a file and all that it imports from this package, directly or not."""
+    sources = [source]
+    for path in sources:
+        sources += [new for new in dict.fromkeys(_imported_by(path)) if new not in sources]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    # numba notices a change to a kernel's own file, but not to the constants and kernels that it
+    # imports. Wherever it keeps its cache, it names the files after `__qualname__`.
+    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
+    dispatcher = numba.njit(forceinline=True, **options)(function)
+    with contextlib.suppress(RuntimeError):  # no folder is writable, so each process compiles
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
+    return _compiled(function, error_model="numpy")
 
 
 def reordering_kernel(function: Function) -> Function:
     """Its sums may be taken in any order, which lets them vectorise."""
-    compile_ = numba.njit(cache=True, forceinline=True, fastmath={"reassoc", "contract"})
-    return cast(Function, compile_(function))
+    return _compiled(function, fastmath={"reassoc", "contract"})
 
 
 def for_types_of(function: Function, *arguments: Any) -> Function:

@@ -29,7 +29,7 @@ class CompiledPlayer:
         self.adapts_all = search.algorithm == "pgs_unfrozen"
         # Players share cached positions exactly when they would compute the same entry.
         self.salt = derive_seed(player.network.key, self.mate_depth)
-        values = asdict(search) | asdict(noise)
+        values = dict.fromkeys(tree.PROGRESS, 0.0) | asdict(search) | asdict(noise)
         values |= {
             "salt": self.salt,
             "simulations": self.simulations,
@@ -43,7 +43,7 @@ class CompiledPlayer:
             "noise": tree.NOISE_KINDS.index(noise.kind) if noise.active else tree.NO_NOISE,
             "concentration": noise.concentration or KATAGO_CONCENTRATION * (noise.kind == "shaped"),
         }
-        fields = tuple(values.get(name, 0) for name in tree.SEARCH.names or ())
+        fields = tuple(values[name] for name in tree.SEARCH.names or ())
         self.record = np.array([fields], tree.SEARCH)
 
     def root_temperature(self, ply: int) -> float:

@@ -1,5 +1,6 @@
 """Search trees as flat arrays, one row per game. Node 0 is the root."""
 
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from explore.jit import kernel
 from explore.networks.cache import NOT_ENDING, Cache, ring_start
 from explore.search.returns import lambda_return
+from explore.search.settings import NoiseSettings, SearchSettings
 
 NO_CHILD = -1
 DRAW = 0.5
@@ -32,25 +34,33 @@ NODE = np.dtype(
 )
 EDGE = np.dtype([("move", np.int32), ("prior", np.float32), ("child", np.int32)], align=True)
 
+_TYPES: dict[Any, type] = {
+    int: np.int64,
+    float: np.float64,
+    float | None: np.float64,
+    bool: np.bool_,
+}
+# A kernel reads each numeric setting by its name. One that is unset is NaN.
+_SETTINGS = [
+    (field.name, _TYPES[field.type])
+    for field in (*fields(SearchSettings), *fields(NoiseSettings))
+    if field.type is not str
+]
+_OF_PLAYER = [(name, np.int64) for name in ("salt", "noise", "next_update")] + [
+    (name, np.bool_) for name in ("gumbel", "samples", "adapts_head", "adapts_all")
+]
 _COUNTS = (
-    "salt seed game_seed simulations considered_moves noise plies_left "
-    "trail_length node_count edge_count updates "
+    "seed game_seed plies_left trail_length node_count edge_count updates "
     "turn squares planes channels "  # of the root, and of the policy head
-    "update_interval next_update opened"  # why pgs_unfrozen pauses
+    "opened"  # the node for which pgs_unfrozen has paused
 )
-_NUMBERS = (
-    "policy_temperature root_temperature c_init c_base c_init_root c_base_root "
-    "fpu_reduction fpu_reduction_root td_lambda epsilon alpha concentration probability "
-    "gumbel_scale c_visit c_scale learning_rate"
-)
-_FLAGS = "gumbel samples adapts_head adapts_all skip_forced stop_early"
-# One search's settings and progress.
-SEARCH = np.dtype(
-    [(name, np.int64) for name in _COUNTS.split()]
-    + [(name, np.float64) for name in _NUMBERS.split()]
-    + [(name, np.bool_) for name in _FLAGS.split()],
-    align=True,
-)
+# These alone start at 0.
+PROGRESS = dict.fromkeys(_COUNTS.split(), np.int64) | {
+    "root_temperature": np.float64,
+    "skip_forced": np.bool_,
+    "stop_early": np.bool_,
+}
+SEARCH = np.dtype([*_SETTINGS, *_OF_PLAYER, *PROGRESS.items()], align=True)
 Record = Any  # one element of a structured array
 
 
