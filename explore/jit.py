@@ -9,7 +9,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,28 +42,46 @@ def _digest(source: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-def _compiled(function: Function, **options: Any) -> Function:
-    # numba notices a change to a kernel's own file, but not to the constants and kernels that it
-    # imports. Wherever it keeps its cache, it names the files after `__qualname__`.
-    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
-    dispatcher = numba.njit(forceinline=True, **options)(function)
-    with contextlib.suppress(RuntimeError):  # no folder is writable, so each process compiles
-        dispatcher.enable_caching()
-    return cast(Function, dispatcher)
+class _Kernel:
+    """Imports numba at its first use, so that the coordinator can import any module."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        # numba notices a change to a kernel's own file, but not to the constants and kernels that
+        # it imports. Wherever it keeps its cache, it names the files after `__qualname__`.
+        function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
+        self.__wrapped__, self._options = function, options
+
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        import numba
+
+        dispatcher = numba.njit(forceinline=True, **self._options)(self.__wrapped__)
+        with contextlib.suppress(RuntimeError):  # no folder is writable, so each process compiles
+            dispatcher.enable_caching()
+        return dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:  # numba asks for this when one kernel calls another
+        return self.dispatcher._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
 
 
 def kernel(function: Function) -> Function:
-    return _compiled(function, error_model="numpy")
+    """`inspect.unwrap` gives the plain function back, which runs without numba."""
+    return cast(Function, _Kernel(function, error_model="numpy"))
 
 
 def reordering_kernel(function: Function) -> Function:
     """Its sums may be taken in any order, which lets them vectorise."""
-    return _compiled(function, fastmath={"reassoc", "contract"})
+    return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}))
 
 
 def for_types_of(function: Function, *arguments: Any) -> Function:
     """A kernel without numba's check of its arguments' types, which costs more than a small one."""
-    return cast(Function, function.compile(tuple(map(numba.typeof, arguments))))  # type: ignore[attr-defined]
+    dispatcher = cast(_Kernel, function).dispatcher
+    return cast(Function, dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments))))
 
 
 @kernel

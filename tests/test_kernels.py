@@ -28,7 +28,7 @@ import numba
 before = numba.config.CACHE_DIR
 from explore.top import limit
 assert numba.config.CACHE_DIR == before
-print(limit(), "cached" if limit.stats.cache_hits else "compiled")
+print(limit(), "cached" if limit.dispatcher.stats.cache_hits else "compiled")
 """
 
 

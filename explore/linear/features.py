@@ -6,10 +6,10 @@ import cshogi
 import numpy as np
 
 from explore.games.protocol import BLACK, WHITE
-from explore.games.shogi.rules import SQUARES
+from explore.games.shogi.rules import CENTIPAWNS_PER_LOGIT, SQUARES
 from explore.linear.weights import KINDS, PIECES, SIZE, Weights, parts_of
 
-PAWNS_PER_LOGIT = 7.56  # dlshogi's scale for scores, with a pawn at 100
+PAWNS_PER_LOGIT = CENTIPAWNS_PER_LOGIT / 100
 CODES, WHITES = 32, 16  # cshogi's piece codes, and what it adds for White
 IN_HAND, PLACES = SQUARES, SQUARES + 1
 NO_FEATURE = SIZE

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from explore.games.repetition import DRAW, repetition_value
 from explore.jit import kernel
 from explore.networks.cache import NOT_ENDING, Cache, ring_start
 from explore.search.returns import lambda_return
 from explore.search.settings import NoiseSettings, SearchSettings
 
 NO_CHILD = -1
-DRAW = 0.5
 IDLE, RUNNING, FINISHED, OUT_OF_EDGES, PAUSED = range(5)
 NOISE_KINDS = ("none", "dirichlet", "shaped", "dlshogi")
 NO_NOISE, DIRICHLET, SHAPED, DLSHOGI = range(len(NOISE_KINDS))
@@ -92,11 +92,7 @@ def score_node(node: Record, entry: Record, trail: np.ndarray, last: int, plies_
     # Whoever is content to repeat once is content to repeat three times.
     for earlier in range(last - 4, -1, -2):
         if trail[earlier] == node.key:
-            mover_checked = other_checked = 1
-            for index in range(last, earlier, -2):
-                mover_checked &= trail[index]
-                other_checked &= trail[index - 1]
-            node.value = 1.0 if mover_checked else 0.0 if other_checked else DRAW
+            node.value = repetition_value(trail, earlier, last)
             return
     node.settled = plies_left <= 0
     node.value = DRAW if node.settled else entry.value

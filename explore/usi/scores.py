@@ -2,15 +2,17 @@
 
 import math
 
-SCALE = 756.0
+from explore.games.shogi.rules import CENTIPAWNS_PER_LOGIT
+
 CERTAIN = 30_000
 
 
 def chance_of(score: float) -> float:
-    return 1 / (1 + math.exp(-max(-CERTAIN, min(score, CERTAIN)) / SCALE))
+    return 1 / (1 + math.exp(-max(-CERTAIN, min(score, CERTAIN)) / CENTIPAWNS_PER_LOGIT))
 
 
 def score_of(chance: float) -> int:
     if not 0 < chance < 1:
         return CERTAIN if chance >= 1 else -CERTAIN
-    return max(-CERTAIN, min(round(SCALE * math.log(chance / (1 - chance))), CERTAIN))
+    score = round(CENTIPAWNS_PER_LOGIT * math.log(chance / (1 - chance)))
+    return max(-CERTAIN, min(score, CERTAIN))

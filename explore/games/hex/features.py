@@ -7,7 +7,8 @@ import numpy as np
 from explore.games.protocol import WHITE, Symmetry
 from explore.jit import kernel
 
-OWN, THEIRS, OWN_EDGES, THEIR_EDGES, TOP, BOTTOM, LEFT, RIGHT = range(8)
+PLANES = 8
+OWN, THEIRS, OWN_EDGES, THEIR_EDGES, TOP, BOTTOM, LEFT, RIGHT = range(PLANES)
 NEIGHBOURS = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, -1), (-1, 1))
 
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from explore.games.hex.features import PLANES, HexEncoder
 from explore.games.protocol import (
     BLACK,
     PACKED_BYTES,
@@ -27,7 +28,6 @@ from explore.games.protocol import (
 from explore.seeds import derive_seed
 
 MIN_SIZE, MAX_SIZE, DEFAULT_SIZE = 5, 13, 9
-PLANES = 8
 EMPTY = 2
 PACKED_FORMAT = 1
 
@@ -196,7 +196,4 @@ class Hex:
             )
 
     def encoder(self, planes: np.ndarray, scalars: np.ndarray) -> Encoder:
-        # Only workers encode, and only they should pay for importing numba.
-        from explore.games.hex.features import HexEncoder
-
         return HexEncoder(planes)

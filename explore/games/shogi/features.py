@@ -8,16 +8,12 @@ import numpy as np
 from cshogi import dlshogi
 
 from explore.games.protocol import BLACK, WHITE, Symmetry
-from explore.games.shogi.rules import (
-    DLSHOGI,
-    DLSHOGI_ENTERING_KING,
-    DROP_ORIGINS,
-    POLICY_PLANES,
-    PYTHON_DLSHOGI2,
-    SQUARES,
-)
 from explore.jit import for_types_of, kernel
 
+# A network's board planes and constant planes.
+DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2 = (62, 57), (62, 119), (28, 76)
+LAYOUTS = (DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2)
+SQUARES, DROP_ORIGINS, POLICY_PLANES = 81, 7, 27
 # python-dlshogi2 has a plane for each piece that a hand could hold: is it the nth of its kind?
 _HAND_KINDS = np.repeat(np.arange(14), cshogi.MAX_PIECES_IN_HAND * 2)
 _HAND_RANKS = np.concatenate([np.arange(most) for most in cshogi.MAX_PIECES_IN_HAND * 2])

@@ -1,54 +1,63 @@
-"""Reads dlshogi's 32-byte Huffman-coded positions. cshogi's reader trusts its input."""
+"""Checks dlshogi's 32-byte Huffman-coded positions, since cshogi's reader trusts its input."""
+
+import inspect
+from typing import Any
+
+import cshogi
+import numpy as np
+
+from explore.games.shogi.features import SQUARES
+from explore.games.shogi.sfen import PIECE_TOTALS
+from explore.jit import kernel
 
 HCP_BYTES = 32
-SQUARES = 81
-# Codes in the order that their bits are read. On the board, a colour bit follows, and then a
-# promotion bit for all but gold. In hand the code loses its first bit, and two bits follow it.
-_STEMS = {"P": "10", "L": "1100", "N": "1110", "S": "1101", "B": "111110", "R": "111111"}
-ON_BOARD = {"0": "", "111100": "G", "111101": "g"} | {
-    stem + colour + promoted: "+" * int(promoted) + (piece.lower() if int(colour) else piece)
-    for piece, stem in _STEMS.items()
-    for colour in "01"
-    for promoted in "01"
+# Each piece's codes on the board, in hand, and in a handicap's box, in the order that their bits
+# are read. An x is a bit for colour or promotion. An empty square is a 0.
+_CODES = {
+    "P": ("10xx", "00x", "010"),
+    "L": ("1100xx", "1000x", "10010"),
+    "N": ("1110xx", "1100x", "11010"),
+    "S": ("1101xx", "1010x", "10110"),
+    "G": ("11110x", "1110x", "10111"),
+    "B": ("111110xx", "111110x", "1111000"),
+    "R": ("111111xx", "111111x", "1111010"),
 }
-_HAND_STEMS = {
-    "P": "00",
-    "L": "1000",
-    "N": "1100",
-    "S": "1010",
-    "G": "1110",
-    "B": "111110",
-    "R": "111111",
-}
-_HAND = {
-    stem + colour: piece.lower() if int(colour) else piece
-    for piece, stem in _HAND_STEMS.items()
-    for colour in "01"
-}
-# The pieces that a handicap leaves in the box. Each is marked with a dash.
-_BOX = {"010": "-P", "10010": "-L", "11010": "-N", "10110": "-S", "10111": "-G"}
-OFF_BOARD = _HAND | _BOX | {"1111000": "-B", "1111010": "-R"}
+_TOTALS = tuple(PIECE_TOTALS[piece] for piece in _CODES)
+# On the board and off it, by the next 8 bits: the length of the code there, and its piece.
+_TABLES = np.zeros((2, 256, 2), np.int64)
+_TABLES[0, ::2] = 1, len(_CODES)
+for _piece, _codes in enumerate(_CODES.values()):
+    for _table, _code in zip((0, 1, 1), _codes, strict=True):
+        _stem = _code.rstrip("x")
+        _TABLES[_table, int(_stem[::-1], 2) :: 1 << len(_stem)] = len(_code), _piece
+
+
+@kernel
+def malformed(packed: Any) -> np.ndarray:
+    """For each row of 32 bytes: whether it is anything but two kings and a full set of pieces."""
+    bad = np.zeros(len(packed), np.bool_)
+    counts, end = np.zeros(len(_TOTALS) + 1, np.int64), 8 * HCP_BYTES
+    for number, row in enumerate(packed):
+        black, white = row[0] >> 1, row[1] & 127
+        counts[:], bit, squares = 0, 15, 2
+        while bit < end:
+            window = row[bit >> 3] + 256 * (row[(bit >> 3) + 1] if bit + 8 < end else 0)
+            entry = _TABLES[int(squares >= SQUARES), window >> (bit & 7) & 255]
+            bit += int(entry[0]) or end
+            counts[entry[1]] += 1
+            squares += 1
+        bad[number] = bit != end or black == white or max(black, white) >= SQUARES
+        for piece, total in enumerate(_TOTALS):
+            bad[number] |= counts[piece] != total
+    return bad
 
 
 def sfen_of_hcp(record: bytes) -> str:
     """Unchecked SFEN. Raises ValueError if the bytes are no position."""
     if len(record) != HCP_BYTES:
         raise ValueError(f"it has {len(record)} bytes, not {HCP_BYTES}")
-    number = int.from_bytes(record, "little")
-    kings = {number >> 1 & 127: "K", number >> 8 & 127: "k"}
-    bits = iter(f"{number:0256b}"[::-1][15:])
-
-    def read(codes: dict[str, str]) -> str | None:
-        code = ""
-        for bit in bits:
-            if (code := code + bit) in codes:
-                return codes[code]
-        if code:
-            raise ValueError("it is not a Huffman-coded position")
-        return None
-
-    squares = [kings.get(square) or read(ON_BOARD) or "1" for square in range(SQUARES)]
-    held = [piece for piece in iter(lambda: read(OFF_BOARD), None) if piece[0] != "-"]
-    ranks = ("".join(squares[rank::9][::-1]) for rank in range(9))
-    hands = "".join(f"{held.count(piece)}{piece}" for piece in dict.fromkeys(held))
-    return f"{'/'.join(ranks)} {'bw'[number & 1]} {hands or '-'} 1"
+    if inspect.unwrap(malformed)([record])[0]:
+        raise ValueError("it is not a Huffman-coded position")
+    board = cshogi.Board()
+    board.set_hcp(np.frombuffer(record, np.uint8).copy())
+    return board.sfen()

@@ -1,5 +1,6 @@
 """Shogi: cshogi moves the pieces, and the referee here decides when a game is over."""
 
+import inspect
 import re
 from array import array
 from collections.abc import Iterable
@@ -8,17 +9,19 @@ import cshogi
 import numpy as np
 
 from explore.games.protocol import Encoder, Line, NetworkShape, Outcome, Position, replayed
+from explore.games.repetition import repetition_value
+from explore.games.shogi import features, hcp
+from explore.games.shogi.features import DLSHOGI, DROP_ORIGINS, SQUARES
 from explore.games.shogi.sfen import checked_sfen
 
 KEY_MASK = (1 << 62) - 1
 USI_MOVE = re.compile(r"[1-9][a-i][1-9][a-i]\+?|[PLNSGBR]\*[1-9][a-i]")
-# A network's board planes and constant planes.
-DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2 = (62, 57), (62, 119), (28, 76)
-SQUARES, DROP_ORIGINS, POLICY_PLANES = 81, 7, 27
-POLICY_SIZE = POLICY_PLANES * SQUARES
+POLICY_SIZE = features.POLICY_PLANES * SQUARES
+CENTIPAWNS_PER_LOGIT = 756.0  # dlshogi's scale between a score and a chance of winning
 
 _bare_board = cshogi.Board()
-_packed_board = np.zeros(32, np.uint8)
+_packed_board = np.zeros(hcp.HCP_BYTES, np.uint8)
+_repetition_value = inspect.unwrap(repetition_value)  # the coordinator referees openings
 
 
 class ShogiPosition:
@@ -82,12 +85,9 @@ class ShogiPosition:
             return Outcome(1 - mover, "checkmate")
         occurrences = self._occurrences[self.trail[-1]]
         if len(occurrences) >= 4:
-            in_check = [key & 1 for key in self.trail[occurrences[0] + 1 :]]
-            if all(in_check[1::2]):
-                return Outcome(mover, "perpetual_check")
-            if all(in_check[0::2]):
-                return Outcome(1 - mover, "perpetual_check")
-            return Outcome(None, "repetition")
+            value = _repetition_value(self.trail, occurrences[0], occurrences[-1])
+            winner = {1.0: mover, 0.0: 1 - mover}.get(value)
+            return Outcome(winner, "repetition" if winner is None else "perpetual_check")
         if plies_left <= 0:
             return Outcome(None, "max_plies")
         if declares and self.board.is_nyugyoku(cshogi.LAW_27):
@@ -121,7 +121,7 @@ class Shogi:
     name = title = "shogi"
     start: str = cshogi.STARTING_SFEN
     opening_plies = 12
-    shape = NetworkShape(DLSHOGI[0], 9, DLSHOGI[1], POLICY_PLANES)
+    shape = NetworkShape(DLSHOGI[0], 9, DLSHOGI[1], features.POLICY_PLANES)
 
     def position(self, line: Line) -> Position:
         return ShogiPosition(line)
@@ -139,12 +139,10 @@ class Shogi:
         return _packed_board.tobytes()
 
     def unpackable(self, packed: np.ndarray) -> np.ndarray:
-        from explore.games.shogi.hcp_check import malformed  # which needs numba
-
-        return malformed(packed)
+        return hcp.malformed(np.ascontiguousarray(packed))
 
     def check_network(self, planes: tuple[int, ...], scalars: int, policy: int) -> None:
-        known = (planes[0], scalars) in (DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2)
+        known = (planes[0], scalars) in features.LAYOUTS
         if not known or planes[1:] != (9, 9) or policy != POLICY_SIZE:
             raise ValueError(
                 f"it takes {planes[0]} and {scalars} planes and gives {policy} logits; "
@@ -152,7 +150,4 @@ class Shogi:
             )
 
     def encoder(self, planes: np.ndarray, scalars: np.ndarray) -> Encoder:
-        # Only workers encode, and only they should pay for importing numba.
-        from explore.games.shogi.features import ShogiEncoder
-
-        return ShogiEncoder(planes, scalars)
+        return features.ShogiEncoder(planes, scalars)
