@@ -12,8 +12,8 @@ import cshogi
 import numpy as np
 from harness import show
 
+from explore.linear.search import Negamax
 from explore.linear.weights import SIZE, Weights
-from explore.search.alphabeta import AlphaBeta
 
 VALUES = (0, 1, 3, 4, 5, 8, 10, 6, 0, 7, 6, 6, 6, 10, 12, 0)
 # By a move's top bits: promotion, the piece that moves, and the one that it takes.
@@ -63,7 +63,7 @@ def bare_nodes(board, depth):
 
 
 def own_nodes(board, depth, weights):
-    search = AlphaBeta(board, weights, QUIESCENCE)
+    search = Negamax(board, weights, QUIESCENCE)
     for move in list(board.legal_moves):
         search.value_of(move, depth)
     return search.nodes

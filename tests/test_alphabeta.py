@@ -7,12 +7,13 @@ from helpers import NETWORK, SHARED, SHOGI, START, needs_shared, random_line
 
 from explore.games.protocol import Line
 from explore.linear.features import PAWNS_PER_LOGIT, features, piece_values, snapshot
+from explore.linear.gradient import Trace, leaf_of
+from explore.linear.search import MATE, MATE_STEP, Negamax
 from explore.linear.weights import KINDS, SIZE, Weights, parts_of
-from explore.search.alphabeta import MATE, MATE_STEP, AlphaBeta, RootSearch
-from explore.search.leaf_learning import Trace, leaf_of
+from explore.search.algorithms.alphabeta import RootSearch
 from explore.search.player import Player
 from explore.search.request import CompiledPlayer, Question
-from explore.search.settings import LeafRule, SearchSettings, TemperatureSettings
+from explore.search.settings import SearchSettings, TemperatureSettings
 from explore.search.temperature import move_distribution
 
 TEXTBOOK = Weights.find("textbook")
@@ -82,7 +83,7 @@ def test_every_root_move_has_its_minimax_value_and_its_leaf_agrees(
     theta = NOISY.vector
     for seed in range(positions):
         board = SHOGI.position(random_line(seed, 30 + 9 * seed)).board
-        search = AlphaBeta(board, NOISY, quiescence)
+        search = Negamax(board, NOISY, quiescence)
         for move in list(board.legal_moves)[-moves:]:
             value, variation = search.value_of(move, depth)
             board.push(move)
@@ -113,7 +114,7 @@ def test_it_plays_every_mate_in_one_even_when_hot():
 def test_moves_are_drawn_by_the_softmax_of_their_values():
     line = random_line(3, 50)
     board = SHOGI.position(line).board
-    values = np.array([AlphaBeta(board, NOISY, 2).value_of(m, 1)[0] for m in board.legal_moves])
+    values = np.array([Negamax(board, NOISY, 2).value_of(m, 1)[0] for m in board.legal_moves])
     expected = np.exp(values / 2) / np.exp(values / 2).sum()
     assert move_distribution(think(line, NOISY), WARM, 0) == pytest.approx(expected)
 
@@ -136,10 +137,11 @@ def test_piece_values_are_the_textbooks_for_its_weights():
 
 def gradient_of(learner, td_lambda, line, choices, winner):
     """And each search's result, along a game that goes on by the chosen moves."""
-    trace, results = Trace(LeafRule(learner, td_lambda)), []
+    trace, results = Trace(learner, td_lambda), []
     for choice in choices:
         results.append(result := think(line, NOISY))
-        trace.add(SHOGI.position(line).board, result, choice, WARM, 0)
+        chances = move_distribution(result, WARM, 0)
+        trace.add(SHOGI.position(line).board, result, choice, chances, WARM.start)
         line = line.then(cshogi.move_to_usi(result.moves[choice]))
     return trace.gradient(winner), results
 

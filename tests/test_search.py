@@ -7,7 +7,7 @@ import pytest
 from helpers import SHOGI, START, game_jobs, player, random_line, run_jobs, search, searcher
 
 from explore.games.protocol import Line
-from explore.search.gumbel import visits_due
+from explore.search.algorithms.gumbel import visits_due
 
 EXPLORING = player({"kind": "dirichlet"}, {"start": 1.0, "plies": 10, "value_cutoff": 0.1})
 

@@ -1,1 +1,1 @@
-"""The linear evaluation that alpha-beta searches with."""
+"""Alpha-beta with a linear evaluation: its weights, features, search and gradient."""

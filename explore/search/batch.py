@@ -13,7 +13,7 @@ from explore.networks.trunks import Trunks, store_trunks
 _PACKERS = [struct.Struct(f"{count}i").pack for count in range(MAX_MOVES + 1)]  # by move count
 
 
-class Batch:
+class LeafBatch:
     def __init__(self, game: Game, evaluator: Evaluator, cache: Cache) -> None:
         self._evaluator, self._cache = evaluator, cache
         self._encoder = game.encoder(evaluator.planes, evaluator.scalars)

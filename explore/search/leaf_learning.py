@@ -1,78 +1,16 @@
-"""What one game teaches a linear evaluation, by PGLeaf or by TDLeaf(λ)."""
+"""The linear evaluation's trace, fed from a player's settings."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from explore.linear.features import PAWNS_PER_LOGIT, features, snapshot
-from explore.search.alphabeta import DECIDED, Variation
-from explore.search.returns import lambda_return
-from explore.search.settings import LeafRule, TemperatureSettings
-from explore.search.temperature import SearchResult, move_distribution, temperature_at
-
-NEGLIGIBLE = 1e-7  # a move less likely than this adds nothing to Σ π φ
+from explore.linear import gradient
+from explore.search.settings import LeafRule
+from explore.search.temperature import move_distribution, temperature_at
 
 
-class _Step(NamedTuple):
-    turn: int
-    value: float  # the mover's chance of winning
-    leaves: list[bytes]
-    factors: list[float]  # of each leaf's φ, in the gradient of what is being learned
-
-
-def leaf_of(board: Any, variation: Variation) -> bytes | None:
-    """None where the rules give the value, so that it has no gradient."""
-    plies = 0
-    while variation:
-        move, variation = variation
-        board.push(move)
-        plies += 1
-    leaf = None if variation is DECIDED else snapshot(board)
-    for _ in range(plies):
-        board.pop()
-    return leaf
-
-
-class Trace:
+class Trace(gradient.Trace):
     def __init__(self, rule: LeafRule) -> None:
-        self._rule = rule
-        self._steps: list[_Step] = []
+        super().__init__(rule.learner, rule.td_lambda)
 
-    def add(
-        self, board: Any, result: SearchResult, choice: int, policy: TemperatureSettings, ply: int
-    ) -> None:
-        """Before the chosen move is played."""
-        factors = np.zeros(len(result.moves))
-        if self._rule.learner == "tdleaf":
-            value = result.values[choice]
-            factors[choice] = value * (1 - value) / PAWNS_PER_LOGIT
-        else:
-            value = result.value  # the baseline, which must not depend on the move
-            if temperature := temperature_at(policy, ply):
-                factors[choice] = 1
-                factors -= move_distribution(result, policy, ply)
-                factors[abs(factors) < NEGLIGIBLE] = 0
-                factors /= temperature
-        step = _Step(board.turn, value, [], [])
-        for index in np.flatnonzero(factors).tolist():
-            if leaf := leaf_of(board, result.variations[index]):
-                step.leaves.append(leaf)
-                step.factors.append(factors[index] * (1 - 2 * step.turn))
-        self._steps.append(step)
-
-    def gradient(self, winner: int | None) -> np.ndarray:
-        """The direction in which θ should move, summed over both sides' moves."""
-        leaves: list[bytes] = []
-        factors: list[float] = []
-        td_lambda, following = self._rule.td_lambda, None
-        for age, step in enumerate(reversed(self._steps)):
-            result = 0.5 if winner is None else float(winner == step.turn)
-            if self._rule.learner == "tdleaf":
-                following = 1 - result if following is None else following
-                signal = 1 - following - step.value
-                following = lambda_return(step.value, following, td_lambda)
-            else:
-                signal = td_lambda ** (age // 2) * (result - step.value)
-            leaves += step.leaves
-            factors += [signal * factor for factor in step.factors]
-        return features(leaves, np.array(factors))
+    def add(self, board: Any, result: Any, choice: int, policy: Any, ply: Any) -> None:
+        chances = move_distribution(result, policy, ply)
+        super().add(board, result, choice, chances, temperature_at(policy, ply))

@@ -3,28 +3,29 @@
 import numpy as np
 
 from explore.jit import kernel, uniform
-from explore.search.tree import DIRICHLET, SHAPED, Record
+from explore.search.tree import DIRICHLET, SHAPED, Edges, Struct
 
 SHAPED_PRIOR_CAP = 0.01
 
 
 @kernel
-def perturb_root(search: Record, edges: np.ndarray, count: int) -> None:
-    if not (search.gumbel or search.noise in (DIRICHLET, SHAPED)):
-        return
+def root_priors(edges: Edges, count: int) -> np.ndarray:
     priors = np.empty(count)
     for index in range(count):
         priors[index] = edges[index].prior
-    if search.gumbel:
-        share, noise = 1.0, gumbel_priors(priors, search.gumbel_scale, search.seed)
+    return priors
+
+
+@kernel
+def perturb_root(search: Struct, edges: Edges, count: int) -> None:
+    if search.noise not in (DIRICHLET, SHAPED):
+        return
+    priors, total = root_priors(edges, count), search.concentration
+    if search.noise == SHAPED:
+        alphas = shaped_alphas(priors, total)
     else:
-        if search.noise == SHAPED:
-            alphas = shaped_alphas(priors, search.concentration)
-        else:
-            alphas = np.full(
-                count, search.concentration / count if search.concentration else search.alpha
-            )
-        share, noise = search.epsilon, dirichlet(alphas, search.seed)
+        alphas = np.full(count, total / count if total else search.alpha)
+    share, noise = search.epsilon, dirichlet(alphas, search.seed)
     for index in range(count):
         edges[index].prior = (1 - share) * priors[index] + share * noise[index]
 
@@ -57,14 +58,6 @@ def shaped_alphas(priors: np.ndarray, concentration: float) -> np.ndarray:
         share = weights[index] / total if total > 1e-9 else 1 / count
         weights[index] = concentration * (1 / count + share) / 2
     return weights
-
-
-@kernel
-def gumbel_priors(priors: np.ndarray, scale: float, seed: int) -> np.ndarray:
-    logs = np.empty(len(priors))
-    for index, prior in enumerate(priors):
-        logs[index] = np.log(prior + 1e-300) - scale * np.log(-np.log(uniform(seed, index)))
-    return softmax(logs)
 
 
 @kernel

@@ -5,13 +5,9 @@ from typing import Any
 
 from explore.linear.weights import Weights
 from explore.networks.files import NetworkFile
+from explore.search.algorithms.base import Algorithm, algorithm_named
 from explore.search.engine_settings import EngineSettings
-from explore.search.settings import (
-    SAMPLED_SEARCHES,
-    NoiseSettings,
-    SearchSettings,
-    TemperatureSettings,
-)
+from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
 
 
 @dataclass(frozen=True)
@@ -25,23 +21,22 @@ class Player:
     weights: Weights | None = None  # only `alphabeta` has them
 
     @property
+    def algorithm(self) -> Algorithm:
+        kind = algorithm_named(self.search.algorithm)
+        return kind(self.search, self.noise, self.temperature, self.engine)
+
+    @property
     def is_engine(self) -> bool:
-        return self.search.algorithm == "usi"
+        return "engine" in self.algorithm.reads
 
     @property
     def has_network(self) -> bool:
         """The others hold the default one all the same, to sample openings with."""
-        return not (self.is_engine or self.weights)
+        return "network" in self.algorithm.reads
 
     @property
     def deterministic(self) -> bool:
-        if self.is_engine:
-            return False  # for all that we know
-        if self.search.algorithm == "gumbel":
-            return self.search.gumbel_scale == 0
-        if self.search.algorithm in SAMPLED_SEARCHES or self.weights:  # which draws among ties
-            return False
-        return not (self.noise.active or self.temperature.active)
+        return self.algorithm.deterministic
 
     def fingerprint(self) -> dict[str, Any]:
         """Everything that its games and their labels depend on; not where its files lie."""

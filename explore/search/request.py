@@ -1,15 +1,15 @@
 """What a search is asked with."""
 
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from explore.games.protocol import Position
-from explore.networks.graph.trainable import Trainable
 from explore.search import tree
+from explore.search.algorithms import ALGORITHMS
 from explore.search.player import Player
-from explore.search.settings import SAMPLED_SEARCHES
+from explore.search.settings import NOISE_KINDS
 from explore.search.temperature import decayed
 from explore.seeds import derive_seed
 
@@ -20,31 +20,26 @@ class CompiledPlayer:
     """A player in the form that the kernels read. Make one per game, not one per move."""
 
     def __init__(self, player: Player) -> None:
-        self.player = player
+        self.player, self.algorithm = player, player.algorithm
         search, noise = player.search, player.noise
-        searches = search.algorithm != "raw"
+        searches = "search" in self.algorithm.reads
         self.mate_depth = search.mate_depth if searches else 0
         self.simulations = search.simulations if searches else 0
-        self.adapts_head = search.algorithm == "pgs"
-        self.adapts_all = search.algorithm == "pgs_unfrozen"
         # Players share cached positions exactly when they would compute the same entry.
         self.salt = derive_seed(player.network.key, self.mate_depth)
         values = dict.fromkeys(tree.PROGRESS, 0.0) | asdict(search) | asdict(noise)
+        values |= {f"is_{name}": name == search.algorithm for name in ALGORITHMS}
         values |= {
             "salt": self.salt,
             "simulations": self.simulations,
-            "gumbel": search.algorithm == "gumbel",
-            "samples": search.algorithm in SAMPLED_SEARCHES,
-            "adapts_head": self.adapts_head,
-            "adapts_all": self.adapts_all,
             "next_update": search.update_interval,
             "c_init_root": search.c_init if search.c_init_root is None else search.c_init_root,
             "c_base_root": search.c_base_root or search.c_base,
-            "noise": tree.NOISE_KINDS.index(noise.kind) if noise.active else tree.NO_NOISE,
+            "noise": NOISE_KINDS.index(noise.kind) if noise.active else tree.NO_NOISE,
             "concentration": noise.concentration or KATAGO_CONCENTRATION * (noise.kind == "shaped"),
         }
         fields = tuple(values[name] for name in tree.SEARCH.names or ())
-        self.record = np.array([fields], tree.SEARCH)
+        self.record = np.array([fields], tree.SEARCH)[0]
 
     def root_temperature(self, ply: int) -> float:
         search = self.player.search
@@ -57,7 +52,7 @@ class Adaptation:
     """What one side's searches have learned in one game. Only PGS learns anything."""
 
     head: np.ndarray | None = None
-    model: Trainable | None = None
+    model: Any = None  # a Trainable
 
 
 class Question(NamedTuple):

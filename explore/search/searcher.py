@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,10 @@ from explore.networks.files import NetworkFile
 from explore.networks.graph.trainable import Trainable
 from explore.networks.trunks import find_trunk
 from explore.search import simulation, tree
-from explore.search.adapting import Adapting
-from explore.search.alphabeta import RootSearch
-from explore.search.batch import Batch
+from explore.search.batch import LeafBatch
 from explore.search.request import CompiledPlayer, Question
-from explore.search.settings import SAMPLED_SEARCHES
 from explore.search.temperature import SearchResult, temperature_at
+from explore.search.workspace import Workspace
 
 
 class Searcher:
@@ -40,13 +39,14 @@ class Searcher:
         self._game, self._make_evaluator, self._cache = game, make_evaluator, cache
         self._link_and_find = for_types_of(link_and_find, cache, 0, 0, 0)
         self._lane, self._lane_width = 0, lane_width
-        self._lanes: list[dict[tuple[str, bool], Batch]] = [{} for _ in range(lanes)]
+        self._lanes: list[dict[tuple[str, bool], LeafBatch]] = [{} for _ in range(lanes)]
         self._awaited_links = [array("q") for _ in range(lanes)]
         self.slots = lanes * lane_width
         self.evaluations = 0
-        self._adapting = Adapting(game, self.slots, make_model, precision)
-        self._work: dict[int, tuple[Position, CompiledPlayer, Batch]] = {}
-        self._without_network: dict[int, RootSearch] = {}
+        self._workspace = Workspace(game, self.slots, make_model, precision)
+        self._work: dict[int, tuple[Position, CompiledPlayer, LeafBatch]] = {}
+        self._adapters: dict[int, Any] = {}  # by slot: see `Algorithm`
+        self._own_searches: dict[int, Any] = {}
         self._requests = np.zeros(64 * lane_width, np.int64)
         self._forest = tree.Forest(
             status=np.zeros(self.slots, np.int8),
@@ -59,69 +59,62 @@ class Searcher:
     def ask(self, slot: int, question: Question) -> None:
         """Start a search. Its position must stay as it is until the result comes."""
         position, compiled, ply, plies_left, seed, exhaustive, _, game_seed = question
-        if compiled.player.weights:
-            self._without_network[slot] = RootSearch(question)
+        player, algorithm, length = compiled.player, compiled.algorithm, len(position.trail)
+        if algorithm.own_search:
+            self._own_searches[slot] = algorithm.own_search(question)
             return
-        player, length = compiled.player, len(position.trail)
         self._reserve(compiled.simulations + 1, length)
-        batch = self._batch(slot, player.network, compiled.adapts_head)
+        batch = self._batch(slot, player.network, algorithm.needs_trunks)
         self._work[slot] = position, compiled, batch
-        # PGS learns even from a forced move's search, and MCS is PGS at a rate of 0.
-        exhaustive |= player.search.algorithm in SAMPLED_SEARCHES
         forest = self._forest
         forest.trails[slot, :length] = position.trail
-        only_top_counts = player.search.algorithm == "puct" and not temperature_at(
-            player.temperature, ply
-        )
-        simulation.begin(
-            forest.searches,
-            slot,
-            compiled.record,
-            seed,
-            seed if game_seed is None else game_seed,
-            length,
-            plies_left,
-            compiled.root_temperature(ply),
-            not exhaustive,
-            only_top_counts and not exhaustive,
-        )
-        if compiled.adapts_head or compiled.adapts_all:
-            self._adapting.begin(slot, question, batch, forest)
+        forest.searches[slot] = compiled.record
+        search = forest.searches[slot]
+        search["slot"], search["trail_length"], search["plies_left"] = slot, length, plies_left
+        search["seed"], search["game_seed"] = seed, seed if game_seed is None else game_seed
+        search["root_temperature"] = compiled.root_temperature(ply)
+        if not exhaustive:
+            search["skip_forced"] = algorithm.skips_forced_moves
+            search["stop_early"] = algorithm.stops_early and not temperature_at(
+                player.temperature, ply
+            )
+        if algorithm.adapter:
+            self._adapters[slot] = algorithm.adapter(self._workspace, search, question, batch)
         forest.status[slot] = tree.RUNNING
 
     def cut_short(self, slot: int) -> None:
         """End a search as soon as its root is known."""
         self._forest.searches["simulations"][slot] = 0
-        if slot in self._without_network:
-            self._without_network[slot].cut_short()
+        if slot in self._own_searches:
+            self._own_searches[slot].cut_short()
 
     def step(self) -> list[tuple[int, SearchResult]]:
         """Make one network call for the next lane. Returns the searches that have finished."""
         finished = self._step_trees() if self._work else []
-        for slot, search in list(self._without_network.items()):
+        for slot, search in list(self._own_searches.items()):
             if result := search.step():
                 finished.append((slot, result))
-                del self._without_network[slot]
+                del self._own_searches[slot]
         return finished
 
     def _step_trees(self) -> list[tuple[int, SearchResult]]:
         self._lane = (self._lane + 1) % len(self._lanes)
         batches = self._lanes[self._lane].values()
-        space = self._adapting.space
-        self.evaluations += sum(batch.land(space.trunks) for batch in batches)
+        buffers = self._workspace.buffers
+        self.evaluations += sum(batch.land(buffers.trunks) for batch in batches)
 
         # A guess or another lane may have overwritten them, and would again at every turn.
         relink(self._cache.links, np.array(self._awaited_links[self._lane]))
         self._awaited_links[self._lane] = array("q")
 
         first, end = self._lane * self._lane_width, (self._lane + 1) * self._lane_width
-        simulation.advance(self._forest, self._cache, space, self._requests, first, end)
+        simulation.advance(self._forest, self._cache, buffers, self._requests, first, end)
         self._serve_requests(guessed=False)
         for batch in batches:
             if spare := batch.spare_rows:
                 slots = np.array(batch.waiting_slots)
                 simulation.look_ahead(
-                    self._forest, self._cache, space, self._requests, slots, spare
+                    self._forest, self._cache, buffers, self._requests, slots, spare
                 )
                 self._serve_requests(guessed=True)
             batch.launch()
@@ -133,7 +126,7 @@ class Searcher:
             status[status == tree.OUT_OF_EDGES] = tree.RUNNING
         for slot in stopped:
             if status[slot] == tree.PAUSED:
-                self._adapting.resume(slot, self._forest)
+                self._adapters[slot].resume(*self._tree(slot))
                 status[slot] = tree.RUNNING
         return [(slot, self._result(slot)) for slot in stopped if status[slot] == tree.FINISHED]
 
@@ -155,8 +148,8 @@ class Searcher:
                     awaited.fromlist([link, key])
             salted = key ^ compiled.salt
             known = self._link_and_find(cache, link, key, compiled.salt)
-            if known and not link and compiled.adapts_head:  # a simulation is passing through
-                known = find_trunk(self._adapting.space.trunks, salted) >= 0
+            if known and not link and compiled.algorithm.needs_trunks:  # it is passed through
+                known = find_trunk(self._workspace.buffers.trunks, salted) >= 0
             if not known and salted not in batch.keys:
                 batch.add(position, salted, compiled.mate_depth)
             for _ in path:
@@ -166,15 +159,18 @@ class Searcher:
         forest = self._forest
         forest.status[slot] = tree.IDLE
         position, compiled, _ = self._work.pop(slot)
-        self._adapting.end(slot, forest)
+        if adapter := self._adapters.pop(slot, None):
+            adapter.learn(*self._tree(slot))
         table, top, value = simulation.read_root(forest.searches, forest.nodes, forest.edges, slot)
         if not table.size:  # the mate search has won the game
-            table = np.array(
-                [[position.mating_move(compiled.mate_depth)], [1], [0], [1], [0], [1]], float
-            )
+            move = position.mating_move(compiled.mate_depth)
+            table = np.array([[move], [1], [0], [1], [0], [1]], float)
         return SearchResult(table[0], table[1], table[2], table[3], table[4], table[5], top, value)
 
-    def _batch(self, slot: int, network: NetworkFile, with_trunk: bool) -> Batch:
+    def _tree(self, slot: int) -> tuple[tree.Struct, tree.Nodes, tree.Edges]:
+        return self._forest.searches[slot], self._forest.nodes[slot], self._forest.edges[slot]
+
+    def _batch(self, slot: int, network: NetworkFile, with_trunk: bool) -> LeafBatch:
         batches = self._lanes[slot // self._lane_width]
         if (network.key, with_trunk) not in batches:
             if len(batches) >= self._networks_kept:
@@ -182,7 +178,7 @@ class Searcher:
                 for key in [key for key, batch in batches.items() if batch not in in_use]:
                     del batches[key]
             evaluator = self._make_evaluator(network, self._lane_width, with_trunk)
-            batches[network.key, with_trunk] = Batch(self._game, evaluator, self._cache)
+            batches[network.key, with_trunk] = LeafBatch(self._game, evaluator, self._cache)
         return batches[network.key, with_trunk]
 
     def _reserve(self, nodes: int, plies: int) -> None:
@@ -198,4 +194,4 @@ class Searcher:
         busy = list(self._work)  # pages of unused rows stay untouched, and cost nothing
         new[busy, : old.shape[1]] = old[busy]
         self._forest = self._forest._replace(**{name: new})
-        self._adapting.fit(self._forest)
+        self._workspace.fit(self._forest)

@@ -11,84 +11,47 @@ import numpy as np
 from explore.jit import as_bool, as_int, kernel, mix
 from explore.networks.cache import NOT_ENDING, Cache, find, follow
 from explore.networks.trunks import find_trunk
-from explore.search import gumbel, pgs, puct
-from explore.search.noise import perturb_root
-from explore.search.pgs import Workspace
-from explore.search.tree import (
-    DLSHOGI,
-    FINISHED,
-    NO_CHILD,
-    OUT_OF_EDGES,
-    PAUSED,
-    RUNNING,
-    Forest,
-    Record,
-    add_node,
-    back_up,
-    move_value,
-    open_node,
-    score_node,
-)
+from explore.search import noise, tree
+from explore.search.algorithms import gumbel, pgs, puct
+from explore.search.tree import NO_CHILD, RUNNING, Buffers, Edges, Forest, Nodes, Struct
 
 # A simulation that cannot go on says so with the status that its search should take.
 SIMULATED, BLOCKED = -1, RUNNING
 NO_MOVE = -1
+Requests = np.ndarray
+Trail = np.ndarray
 # A newly tried move is usually a little worse than its parent's mean.
 GUESS_PENALTY = 0.05
 
 
 @kernel
-def begin(
-    searches: np.ndarray,
-    slot: int,
-    player: np.ndarray,
-    seed: int,
-    game_seed: int,
-    trail_length: int,
-    plies_left: int,
-    root_temperature: float,
-    skip_forced: bool,
-    stop_early: bool,
-) -> None:
-    searches[slot] = player[0]
-    search = searches[slot]
-    search.seed, search.trail_length, search.plies_left = seed, trail_length, plies_left
-    search.game_seed, search.root_temperature = game_seed, root_temperature
-    search.skip_forced, search.stop_early = skip_forced, stop_early
-
-
-@kernel
 def advance(
-    forest: Forest, cache: Cache, space: Workspace, requests: np.ndarray, first: int, end: int
+    forest: Forest, cache: Cache, buffers: Buffers, requests: Requests, first: int, end: int
 ) -> None:
     """Take each running search in the slots `first` to `end` as far as it can go."""
-    requests[0] = 1
+    requests[0], guess = 1, as_bool(False)
     for slot in range(first, end):
         if forest.status[slot] != RUNNING:
             continue
         search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
         trail = forest.trails[slot]
-        if search.node_count == 0 and not _plant(
-            slot, search, nodes, edges, trail, cache, requests
-        ):
+        if search.node_count == 0 and not _plant(search, nodes, edges, trail, cache, requests):
             continue
         outcome = SIMULATED
         while outcome == SIMULATED and not _is_finished(search, nodes, edges):
-            if search.adapts_all and nodes[0].visits > search.next_update:
-                outcome = PAUSED
+            if search.is_pgs_unfrozen and nodes[0].visits > search.next_update:
+                outcome = tree.PAUSED
             else:
-                outcome = _simulate(
-                    slot, search, nodes, edges, trail, cache, space, requests, as_bool(False)
-                )
-        forest.status[slot] = FINISHED if outcome == SIMULATED else outcome
+                outcome = _simulate(search, nodes, edges, trail, cache, buffers, requests, guess)
+        forest.status[slot] = tree.FINISHED if outcome == SIMULATED else outcome
 
 
 @kernel
 def look_ahead(
     forest: Forest,
     cache: Cache,
-    space: Workspace,
-    requests: np.ndarray,
+    buffers: Buffers,
+    requests: Requests,
     slots: np.ndarray,
     wanted: int,
 ) -> None:
@@ -96,7 +59,7 @@ def look_ahead(
 
     Each search goes on with guessed values and is then put back as it was.
     """
-    requests[0] = 1
+    requests[0], guess = 1, as_bool(True)
     for number, slot in enumerate(slots):
         search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
         node_count, edge_count = search.node_count, search.edge_count
@@ -109,9 +72,7 @@ def look_ahead(
                 break
             before = requests[0]
             trail = forest.trails[slot]
-            outcome = _simulate(
-                slot, search, nodes, edges, trail, cache, space, requests, as_bool(True)
-            )
+            outcome = _simulate(search, nodes, edges, trail, cache, buffers, requests, guess)
             if attempt == 0:
                 requests[0] = before  # that was the position it is blocked on
             elif requests[0] > before:
@@ -137,51 +98,47 @@ def read_root(
         table[0, index], table[1, index] = edge.move, edge.prior
         if edge.child != NO_CHILD:
             child = nodes[edge.child]
-            table[2, index], table[3, index] = child.visits, move_value(child)
+            table[2, index], table[3, index] = child.visits, tree.move_value(child)
             table[4, index] = child.noise_visits
     top = puct.most_visited(table[1], table[2], table[3])
     table[5] = table[2] - table[4]
-    if search.gumbel:
+    if search.is_gumbel:
         table[5] = gumbel.improved_policy(search, table[1], table[2], table[3], nodes[0].value)
     elif not table[5].any():
         table[5] = table[1]
     if nodes[0].visits == 1:
         return table, top, nodes[0].value
-    if search.gumbel:
+    if search.is_gumbel:
         top = gumbel.best_with_visits(search, nodes, edges, int(table[2, top]))
     return table, top, table[3, top]
 
 
 @kernel
 def _plant(
-    slot: int,
-    search: Record,
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    trail: np.ndarray,
-    cache: Cache,
-    requests: np.ndarray,
+    search: Struct, nodes: Nodes, edges: Edges, trail: Trail, cache: Cache, requests: Requests
 ) -> bool:
     key = trail[search.trail_length - 1]
     index = find(cache, key ^ search.salt)
     zero = as_int(0)
     if index < 0:
-        _request(slot, nodes, edges, requests, zero, zero, as_int(NO_MOVE))
+        _request(search, nodes, edges, requests, zero, zero, as_int(NO_MOVE))
         return False
-    root = nodes[add_node(search, nodes, zero, zero, key)]
+    root = nodes[tree.add_node(search, nodes, zero, zero, key)]
     root.value = root.total = cache.entries[index].value
     root.visits = 1
     root.settled = cache.entries[index].ends_in != NOT_ENDING
     if not root.settled:
-        open_node(
-            search, root, edges, cache, index, search.policy_temperature * search.root_temperature
-        )
-        perturb_root(search, edges, root.edge_count)
+        temperature = search.policy_temperature * search.root_temperature
+        tree.open_node(search, root, edges, cache, index, temperature)
+        if search.is_gumbel:
+            gumbel.perturb_root(search, edges, root.edge_count)
+        else:
+            noise.perturb_root(search, edges, root.edge_count)
     return True
 
 
 @kernel
-def _is_finished(search: Record, nodes: np.ndarray, edges: np.ndarray) -> bool:
+def _is_finished(search: Struct, nodes: Nodes, edges: Edges) -> bool:
     root = nodes[0]
     return (
         root.settled
@@ -193,22 +150,21 @@ def _is_finished(search: Record, nodes: np.ndarray, edges: np.ndarray) -> bool:
 
 @kernel
 def _simulate(
-    slot: int,
-    search: Record,
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    trail: np.ndarray,
+    search: Struct,
+    nodes: Nodes,
+    edges: Edges,
+    trail: Trail,
     cache: Cache,
-    space: Workspace,
-    requests: np.ndarray,
+    buffers: Buffers,
+    requests: Requests,
     guess: bool,
 ) -> int:
     index = depth = as_int(0)
-    if search.gumbel:
+    if search.is_gumbel:
         edge_index = root_edge = noiseless_edge = gumbel.select(search, nodes, edges)
     else:
         edge_index = root_edge = noiseless_edge = puct.select(search, nodes, edges, index, 0.0)
-        if search.noise == DLSHOGI:
+        if search.noise == tree.DLSHOGI:
             edge_index = root_edge = puct.select(search, nodes, edges, index, search.probability)
 
     while edges[edge_index].child != NO_CHILD:
@@ -220,21 +176,21 @@ def _simulate(
         if node.edge_count == 0:
             entry = find(cache, node.key ^ search.salt)
             if entry < 0:
-                _request(slot, nodes, edges, requests, index, depth, as_int(NO_MOVE))
+                _request(search, nodes, edges, requests, index, depth, as_int(NO_MOVE))
                 return BLOCKED
             if search.edge_count + cache.entries[entry].move_count > len(edges):
-                return OUT_OF_EDGES
-            open_node(search, node, edges, cache, entry, search.policy_temperature)
-            if search.adapts_all and not guess:
+                return tree.OUT_OF_EDGES
+            tree.open_node(search, node, edges, cache, entry, search.policy_temperature)
+            if search.is_pgs_unfrozen and not guess:
                 search.opened = index
-                return PAUSED
-        if search.adapts_head:
-            space.path[depth] = find_trunk(space.trunks, node.key ^ search.salt)
-            if space.path[depth] < 0:
-                _request(slot, nodes, edges, requests, index, depth, as_int(NO_MOVE))
+                return tree.PAUSED
+        if search.is_pgs:
+            buffers.path[depth] = find_trunk(buffers.trunks, node.key ^ search.salt)
+            if buffers.path[depth] < 0:
+                _request(search, nodes, edges, requests, index, depth, as_int(NO_MOVE))
                 return BLOCKED
-        if search.samples:
-            edge_index = pgs.sample(search, nodes, edges, index, depth, space, slot)
+        if search.is_mcs or search.is_pgs or search.is_pgs_unfrozen:
+            edge_index = pgs.sample(search, nodes, edges, index, depth, buffers)
         else:
             edge_index = puct.select(search, nodes, edges, index, 0.0)
     else:
@@ -242,32 +198,32 @@ def _simulate(
         key = follow(cache.links, mix(parent.key, edge.move))
         entry = find(cache, key ^ search.salt) if key else -1
         if entry < 0:
-            _request(slot, nodes, edges, requests, index, depth, as_int(edge.move))
+            _request(search, nodes, edges, requests, index, depth, as_int(edge.move))
             if not guess:
                 return BLOCKED
-        index = edge.child = add_node(search, nodes, index, edge_index, key)
+        index = edge.child = tree.add_node(search, nodes, index, edge_index, key)
         leaf = nodes[index]
         if entry < 0:
             leaf.value, leaf.settled = 1 - parent.total / parent.visits + GUESS_PENALTY, True
         else:
             last = search.trail_length + depth
             trail[last] = key
-            score_node(leaf, cache.entries[entry], trail, last, search.plies_left - depth - 1)
+            tree.score_node(leaf, cache.entries[entry], trail, last, search.plies_left - depth - 1)
         depth += 1
 
-    if search.adapts_head and not guess:
-        pgs.reinforce(search, nodes, edges, index, depth, space, slot)
-    back_up(nodes, index, search.td_lambda)
+    if search.is_pgs and not guess:
+        pgs.reinforce(search, nodes, edges, index, depth, buffers)
+    tree.back_up(nodes, index, search.td_lambda)
     nodes[edges[root_edge].child].noise_visits += root_edge != noiseless_edge
     return SIMULATED
 
 
 @kernel
 def _request(
-    slot: int,
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    requests: np.ndarray,
+    search: Struct,
+    nodes: Nodes,
+    edges: Edges,
+    requests: Requests,
     index: int,
     depth: int,
     move: int,
@@ -277,7 +233,7 @@ def _request(
     if start + 3 + length > len(requests):
         return  # it will ask again
     requests[0] = start + 3 + length
-    requests[start], requests[start + 1], requests[start + 2] = slot, 0, length
+    requests[start], requests[start + 1], requests[start + 2] = search.slot, 0, length
     if move != NO_MOVE:
         requests[start + 1], requests[start + 3 + depth] = mix(nodes[index].key, move), move
     for step in range(depth - 1, -1, -1):

@@ -8,12 +8,12 @@ import numpy as np
 from explore.games.repetition import DRAW, repetition_value
 from explore.jit import kernel
 from explore.networks.cache import NOT_ENDING, Cache, ring_start
+from explore.search.algorithms import ALGORITHMS
 from explore.search.returns import lambda_return
-from explore.search.settings import NoiseSettings, SearchSettings
+from explore.search.settings import NOISE_KINDS, NoiseSettings, SearchSettings
 
 NO_CHILD = -1
 IDLE, RUNNING, FINISHED, OUT_OF_EDGES, PAUSED = range(5)
-NOISE_KINDS = ("none", "dirichlet", "shaped", "dlshogi")
 NO_NOISE, DIRICHLET, SHAPED, DLSHOGI = range(len(NOISE_KINDS))
 
 NODE = np.dtype(
@@ -46,34 +46,42 @@ _SETTINGS = [
     for field in (*fields(SearchSettings), *fields(NoiseSettings))
     if field.type is not str
 ]
-_OF_PLAYER = [(name, np.int64) for name in ("salt", "noise", "next_update")] + [
-    (name, np.bool_) for name in ("gumbel", "samples", "adapts_head", "adapts_all")
-]
+_OF_PLAYER = [(name, np.int64) for name in ("salt", "noise", "next_update")]
+_ALGORITHM = [(f"is_{name}", np.bool_) for name in ALGORITHMS]
 _COUNTS = (
-    "seed game_seed plies_left trail_length node_count edge_count updates "
+    "slot seed game_seed plies_left trail_length node_count edge_count updates "
     "turn squares planes channels "  # of the root, and of the policy head
     "opened"  # the node for which pgs_unfrozen has paused
 )
-# These alone start at 0.
-PROGRESS = dict.fromkeys(_COUNTS.split(), np.int64) | {
-    "root_temperature": np.float64,
-    "skip_forced": np.bool_,
-    "stop_early": np.bool_,
-}
-SEARCH = np.dtype([*_SETTINGS, *_OF_PLAYER, *PROGRESS.items()], align=True)
-Record = Any  # one element of a structured array
+_FLAGS = dict.fromkeys(("skip_forced", "stop_early"), np.bool_)
+PROGRESS = dict.fromkeys(_COUNTS.split(), np.int64) | {"root_temperature": np.float64} | _FLAGS
+SEARCH = np.dtype([*_SETTINGS, *_OF_PLAYER, *_ALGORITHM, *PROGRESS.items()], align=True)
+
+Struct = Any  # one element of a structured array
+Nodes = np.ndarray  # of one tree
+Edges = np.ndarray
 
 
 class Forest(NamedTuple):
     status: np.ndarray
     searches: np.ndarray
-    nodes: np.ndarray
-    edges: np.ndarray
+    nodes: Nodes
+    edges: Edges
     trails: np.ndarray  # position keys: the game so far, then the simulation in progress
 
 
+class Buffers(NamedTuple):
+    """For the searches that sample their moves."""
+
+    heads: np.ndarray  # one for each slot
+    trunks: Any
+    labels: np.ndarray  # the encoder's
+    chances: np.ndarray  # of each slot's edges, as of their node's `adapted_at`
+    path: np.ndarray  # the trunk's row at each depth of the simulation in progress
+
+
 @kernel
-def add_node(search: Record, nodes: np.ndarray, parent: int, edge: int, key: int) -> int:
+def add_node(search: Struct, nodes: Nodes, parent: int, edge: int, key: int) -> int:
     index = search.node_count
     search.node_count += 1
     node = nodes[index]
@@ -83,7 +91,7 @@ def add_node(search: Record, nodes: np.ndarray, parent: int, edge: int, key: int
 
 
 @kernel
-def score_node(node: Record, entry: Record, trail: np.ndarray, last: int, plies_left: int) -> None:
+def score_node(node: Struct, entry: Struct, trail: np.ndarray, last: int, plies_left: int) -> None:
     """Give the new node at `trail[last]` its value: by the rules, or else by the network."""
     node.settled = True
     if entry.ends_in != NOT_ENDING:
@@ -100,7 +108,7 @@ def score_node(node: Record, entry: Record, trail: np.ndarray, last: int, plies_
 
 @kernel
 def open_node(
-    search: Record, node: Record, edges: np.ndarray, cache: Cache, index: int, temperature: float
+    search: Struct, node: Struct, edges: Edges, cache: Cache, index: int, temperature: float
 ) -> None:
     """Copy a node's moves out of the cache, with softmax(logits / temperature) as priors."""
     count, start = cache.entries[index].move_count, ring_start(cache, index)
@@ -121,7 +129,7 @@ def open_node(
 
 
 @kernel
-def back_up(nodes: np.ndarray, leaf: int, td_lambda: float) -> None:
+def back_up(nodes: Nodes, leaf: int, td_lambda: float) -> None:
     """Credit each node up to the root with its λ-return."""
     index, outcome = leaf, nodes[leaf].value
     while True:
@@ -135,6 +143,11 @@ def back_up(nodes: np.ndarray, leaf: int, td_lambda: float) -> None:
 
 
 @kernel
-def move_value(child: Record) -> float:
+def move_value(child: Struct) -> float:
     """Q: the mean return of the move into `child`, for the side that makes it."""
     return 1 - child.total / child.visits
+
+
+@kernel
+def visits_of(nodes: Nodes, edge: Struct) -> int:
+    return 0 if edge.child == NO_CHILD else nodes[edge.child].visits

@@ -5,9 +5,33 @@ The root's priors hold softmax(logits + Gumbel noise), so their logarithm is the
 
 import numpy as np
 
-from explore.jit import kernel
-from explore.search.noise import gumbel_priors, softmax
-from explore.search.tree import NO_CHILD, Record, move_value
+from explore.jit import kernel, uniform
+from explore.search.algorithms.base import Algorithm
+from explore.search.noise import root_priors, softmax
+from explore.search.tree import Edges, Nodes, Struct, move_value, visits_of
+
+
+class Gumbel(Algorithm):
+    reads = ("network", "search", "gumbel", "puct_below_root")
+
+    @property
+    def deterministic(self) -> bool:
+        return self.search.gumbel_scale == 0
+
+
+@kernel
+def gumbel_priors(priors: np.ndarray, scale: float, seed: int) -> np.ndarray:
+    logs = np.empty(len(priors))
+    for index, prior in enumerate(priors):
+        logs[index] = np.log(prior + 1e-300) - scale * np.log(-np.log(uniform(seed, index)))
+    return softmax(logs)
+
+
+@kernel
+def perturb_root(search: Struct, edges: Edges, count: int) -> None:
+    priors = gumbel_priors(root_priors(edges, count), search.gumbel_scale, search.seed)
+    for index in range(count):
+        edges[index].prior = priors[index]
 
 
 @kernel
@@ -25,24 +49,23 @@ def visits_due(simulation: int, budget: int, considered: int) -> int:
 
 
 @kernel
-def select(search: Record, nodes: np.ndarray, edges: np.ndarray) -> int:
+def select(search: Struct, nodes: Nodes, edges: Edges) -> int:
     considered = min(search.considered_moves, nodes[0].edge_count)
     due = visits_due(nodes[0].visits - 1, search.simulations, considered)
     return best_with_visits(search, nodes, edges, due)
 
 
 @kernel
-def best_with_visits(search: Record, nodes: np.ndarray, edges: np.ndarray, wanted: int) -> int:
+def best_with_visits(search: Struct, nodes: Nodes, edges: Edges, wanted: int) -> int:
     """Among root moves with exactly `wanted` visits, the best by g + logit + σ(q)."""
     most = 0
     for index in range(nodes[0].edge_count):
-        if edges[index].child != NO_CHILD:
-            most = max(most, nodes[edges[index].child].visits)
+        most = max(most, visits_of(nodes, edges[index]))
     value_weight = (search.c_visit + most) * search.c_scale
     best, best_score = -1, -np.inf
     for index in range(nodes[0].edge_count):
         edge = edges[index]
-        if wanted != (0 if edge.child == NO_CHILD else nodes[edge.child].visits):
+        if wanted != visits_of(nodes, edge):
             continue
         score = np.log(edge.prior + 1e-300)
         if wanted:
@@ -54,7 +77,7 @@ def best_with_visits(search: Record, nodes: np.ndarray, edges: np.ndarray, wante
 
 @kernel
 def improved_policy(
-    search: Record, priors: np.ndarray, visits: np.ndarray, values: np.ndarray, root_value: float
+    search: Struct, priors: np.ndarray, visits: np.ndarray, values: np.ndarray, root_value: float
 ) -> np.ndarray:
     """softmax(logits + σ(Q)), where an unvisited move's Q mixes the root's value with the rest."""
     policy = gumbel_priors(priors, -search.gumbel_scale, search.seed)  # takes the noise out again

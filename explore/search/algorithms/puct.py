@@ -3,13 +3,17 @@
 import numpy as np
 
 from explore.jit import as_int, kernel, uniform
-from explore.search.tree import DLSHOGI, NO_CHILD, Record, move_value
+from explore.search.algorithms.base import Algorithm
+from explore.search.tree import DLSHOGI, NO_CHILD, Edges, Nodes, Struct, move_value, visits_of
+
+
+class Puct(Algorithm):
+    reads = ("network", "search", "puct_root", "puct_below_root", "noise", "temperature")
+    stops_early = True
 
 
 @kernel
-def select(
-    search: Record, nodes: np.ndarray, edges: np.ndarray, index: int, boost_chance: float
-) -> int:
+def select(search: Struct, nodes: Nodes, edges: Edges, index: int, boost_chance: float) -> int:
     """The edge with the best Q + c·P·√N / (1 + n); the first of equals.
 
     With `boost_chance`, each move may have (P + 1) / 2 for its prior: dlshogi's root noise.
@@ -18,11 +22,8 @@ def select(
     first, end = node.first_edge, node.first_edge + node.edge_count
     c_init, c_base, reduction = search.c_init, search.c_base, search.fpu_reduction
     if index == 0:
-        c_init, c_base, reduction = (
-            search.c_init_root,
-            search.c_base_root,
-            search.fpu_reduction_root,
-        )
+        c_init, c_base = search.c_init_root, search.c_base_root
+        reduction = search.fpu_reduction_root
     visits = node.visits - 1
     weight = (c_init + np.log((visits + c_base + 1) / c_base)) * np.sqrt(max(visits, 1))
 
@@ -50,23 +51,21 @@ def select(
 
 
 @kernel
-def leader_is_safe(search: Record, nodes: np.ndarray, edges: np.ndarray) -> bool:
+def leader_is_safe(search: Struct, nodes: Nodes, edges: Edges) -> bool:
     """Whether the most visited root move stays so, wherever the remaining simulations go."""
     remaining = search.simulations - (nodes[0].visits - 1)
     if 2 * remaining > search.simulations + 1:
         return False
     most = second = 0
     for index in range(nodes[0].edge_count):
-        if edges[index].child != NO_CHILD:
-            visits = nodes[edges[index].child].visits
-            most, second = max(most, visits), max(second, min(most, visits))
+        visits = visits_of(nodes, edges[index])
+        most, second = max(most, visits), max(second, min(most, visits))
     lead = most - second
     if lead > remaining or lead < max(1, remaining - 1):
         return lead > remaining
     # Where the next visit goes is known without its value, and that may be enough.
     boost_chance = search.probability if search.noise == DLSHOGI else 0.0
-    child = edges[select(search, nodes, edges, as_int(0), boost_chance)].child
-    visits = 0 if child == NO_CHILD else nodes[child].visits
+    visits = visits_of(nodes, edges[select(search, nodes, edges, as_int(0), boost_chance)])
     return visits == most or most - max(second, visits + 1) > remaining - 1
 
 

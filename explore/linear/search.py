@@ -5,19 +5,13 @@ import math
 from typing import Any
 
 import cshogi
-import numpy as np
 
 from explore.games.protocol import BLACK, WHITE
-from explore.jit import mix
 from explore.linear.evaluation import Effects, Evaluation
-from explore.linear.features import PAWNS_PER_LOGIT
 from explore.linear.weights import Weights
-from explore.search.request import Question
-from explore.search.temperature import SearchResult
 
 # A nearer mate is better by so much that no temperature mixes the two up.
 MATE, MATE_STEP = 1e8, 1e5
-TIE = 1e-9  # sums taken in another order differ by less
 LEAST_CAPTURE = 1 << 20  # cshogi keeps the captured piece in a move's top bits
 # A principal variation is (move, the rest), down to one of these.
 Variation = Any
@@ -37,7 +31,7 @@ def _order(move: int) -> float:
     return _ORDER[move >> 14]
 
 
-class AlphaBeta:
+class Negamax:
     """One position's search. Values are in pawns, for the side to move."""
 
     def __init__(self, board: cshogi.Board, weights: Weights, quiescence: int) -> None:
@@ -109,44 +103,5 @@ class AlphaBeta:
         return best, line
 
     def _by_the_rules(self, ply: int) -> float:
-        """A first recurrence counts as the repetition that it would become."""
+        """A first recurrence counts as a repetition. cshogi finds it: no trail is kept here."""
         return _REPETITIONS.get(self._board.is_draw(), 1) * (MATE - MATE_STEP * (ply + 1))
-
-
-class RootSearch:
-    """A question for an alpha-beta player, answered a piece at a time."""
-
-    def __init__(self, question: Question) -> None:
-        player, board = question.compiled.player, question.position.board  # type: ignore[attr-defined]
-        assert player.weights
-        self._search = AlphaBeta(board, player.weights, player.search.quiescence)
-        self._moves, self._seed = list(board.legal_moves), question.seed
-        self._found: list[tuple[float, Variation]] = []
-        self._depth = player.search.depth
-
-    def cut_short(self) -> None:
-        """Values from different depths do not compare, so it starts over at the least."""
-        if self._depth > 1:
-            self._depth, self._found = 1, []
-
-    def step(self) -> SearchResult | None:
-        waiting = self._moves[len(self._found) :]
-        for move in waiting if self._depth <= 2 else waiting[:1]:
-            self._found.append(self._search.value_of(move, self._depth))
-        return self._result() if len(self._found) == len(self._moves) else None
-
-    def _result(self) -> SearchResult:
-        pawns, variations = zip(*self._found, strict=True)
-        values = np.array(pawns)
-        gaps = values - values.max()
-        # As T falls to 0, the softmax shares its weight evenly among the best moves.
-        best = np.flatnonzero(gaps > -TIE)
-        top = int(best[mix(self._seed, 0) % len(best)])
-        # With nothing visited, moves are drawn by priors^(1/T), which is exp(Q/T).
-        priors, unvisited = np.exp(gaps), np.zeros(len(gaps))
-        priors /= priors.sum()
-        chances = (1 + np.tanh(values / (2 * PAWNS_PER_LOGIT))) / 2
-        return SearchResult(
-            *(np.array(self._moves), priors, unvisited, chances, unvisited, priors),
-            *(top, float(chances[top]), self._search.nodes, variations),
-        )
