@@ -35,6 +35,16 @@ NETWORK = NetworkFile.find("reference")
 EXPLORE = [sys.executable, "-m", "explore"]
 SHALLOW = ("all.search.simulations=4", "precision=fp32", "device=cpu")
 QUICK = (*SHALLOW, "workers=1")
+# Six positions from nshogi's tests (at its commit 075ae82), each with its only mating move:
+# a drop, a plain move and a promotion, for each side.
+MATES_IN_ONE = {
+    "l7l/3g5/8p/1R3Gp2/p2n5/1Pp3Sk1/P5+b1P/LG2S4/KN5NL b R3Pbg2sn8p 1": "R*1f",
+    "l6nl/7G1/5p3/p6Bp/5P3/3+R4P/k5PP1/3R2SK1/1L5NL b N7Pb3g3sn4p 1": "6f8f",
+    "9/3g4l/G3p3p/Skpp5/1l2S2P1/P1P5P/1PSPP4/KN1G5/2S2P2L b 5P2r2bg3nlp 1": "9d8c+",
+    "l5k1l/3b5/p2p1G1S1/8p/1K2p4/P2P4P/Lpr5L/9/9 w RB2G3S4N2Pg8p 1": "G*7e",
+    "+B3k3l/3sgs3/pS1p1pppp/4p4/KL+b4P1/NP7/P1+r6/+r8/9 w N3gs2n2l8p 1": "7g8f",
+    "l7l/8+R/9/p1p1SP2p/1p1G4P/Pk1G3Ks/1g3bPp1/4g1+b2/LN5NL w RN8P2snp 1": "4g2e+",
+}
 
 
 def player(noise=None, temperature=None, **search):
@@ -95,6 +105,24 @@ def random_line(seed, plies):
             break
         moves.append(position.notation(move))
     return Line(SHOGI.start, tuple(moves))
+
+
+@functools.cache
+def mates_in_one():
+    """Those above, and the positions of some random games in which a check leaves no move."""
+    found = dict.fromkeys(MATES_IN_ONE)
+    for seed in range(100):
+        board = SHOGI.position(START).board
+        for played in random_line(seed, 200).moves:
+            board.push_usi(played)
+            sfen = board.sfen()
+            for move in board.legal_moves if board.is_check() else board.check_moves:
+                board.push(move)
+                if board.is_game_over():
+                    found[sfen] = None
+                board.pop()
+    assert len(found) > 200
+    return list(found)
 
 
 def game_jobs(black, white, count, max_plies=60, **options):

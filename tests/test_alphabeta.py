@@ -3,7 +3,7 @@ import math
 import cshogi
 import numpy as np
 import pytest
-from helpers import NETWORK, SHARED, SHOGI, START, needs_shared, random_line
+from helpers import NETWORK, SHOGI, START, mates_in_one, random_line
 
 from explore.games.protocol import Line
 from explore.linear.features import PAWNS_PER_LOGIT, features, piece_values, snapshot
@@ -98,11 +98,8 @@ def test_every_root_move_has_its_minimax_value_and_its_leaf_agrees(
                 assert value == 0 or abs(value) > MATE / 2
 
 
-@needs_shared
 def test_it_plays_every_mate_in_one_even_when_hot():
-    lines = (SHARED / "data/mate/mate-1-ply.txt").read_text().splitlines()
-    assert len(lines) > 1000
-    for sfen in lines:
+    for sfen in mates_in_one():
         result, board = think(Line(sfen), NOISY), cshogi.Board(sfen)
         chances = move_distribution(result, TemperatureSettings(start=100.0), 0)
         for move in {result.moves[result.top], *result.moves[chances > 0]}:

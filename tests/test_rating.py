@@ -1,18 +1,45 @@
-import json
 import math
 
 import numpy as np
 import pytest
-from helpers import SHARED, needs_shared
 
 from explore.rating import sprt
 from explore.rating.elo import PAIR_SCORES, elo_of, rate, score_of
 from explore.rating.tally import PairResult, Tally
 from explore.rating.variety import average
 
-
-def vectors(program):
-    return json.loads((SHARED / "reference/elo_vectors.json").read_text())[program]
+# Counts are the pairs that scored 0, ½, 1, 1½ and 2 points. These are what fishtest's `get_elo`
+# and `LLR_logistic` return at its commit b8eecff2.
+FISHTEST_ELO = [  # counts, Elo, its 95% interval, and the likelihood of superiority
+    ([10, 20, 40, 20, 10], 0.00, -37.4, 37.4, 0.500),
+    ([25, 0, 50, 0, 25], 0.00, -48.5, 48.5, 0.500),
+    ([20, 0, 50, 0, 30], 34.86, -12.9, 84.0, 0.923),
+    ([35, 6, 98, 9, 52], 32.23, 0.0, 65.0, 0.975),
+    ([52, 9, 98, 6, 35], -32.23, -65.0, 0.0, 0.025),
+    ([430, 61, 975, 70, 464], 6.69, -3.7, 17.1, 0.897),
+    ([3, 110, 760, 124, 3], 2.43, -3.0, 7.9, 0.808),
+]
+HYPOTHESES = [(0, 5), (0, 30), (-10, 10)]
+FISHTEST_LLR = [  # counts, and the ratio for each pair of hypotheses
+    ([10, 20, 40, 20, 10], [-0.034507, -1.22911, 0.0]),
+    ([25, 0, 50, 0, 25], [-0.020708, -0.741965, 0.0]),
+    ([20, 0, 50, 0, 30], [0.267474, 0.987185, 1.150392]),
+    ([35, 6, 98, 9, 52], [0.541311, 1.887841, 2.341616]),
+    ([52, 9, 98, 6, 35], [-0.63041, -5.080284, -2.341616]),
+    ([430, 61, 975, 70, 464], [0.748868, -8.875808, 4.777221]),
+    ([1, 0, 9, 2, 38], [0.67858, 3.912392, 2.735492]),
+    ([3, 110, 760, 124, 3], [-0.04309, -42.202269, 6.031931]),
+    ([0, 0, 0, 0, 50], [0.714409, 4.131341, 2.878346]),
+    ([50, 0, 0, 0, 0], [-0.724764, -4.503698, -2.878346]),
+    ([0, 0, 50, 0, 0], [-0.717606, -4.494818, 0.0]),
+    ([0, 0, 0, 0, 1], [0.014316, 0.082781, 0.057679]),
+    ([0, 0, 1, 0, 0], [-0.011282, -0.085288, 0.0]),
+    ([0, 0, 1, 0, 1], [0.02856, 0.165113, 0.115071]),
+    ([1, 0, 0, 0, 1], [-0.000208, -0.007467, 0.0]),
+    ([1, 0, 2, 1, 1], [0.014412, 0.053595, 0.061809]),
+    ([1, 0, 4, 0, 5], [0.09453, 0.523362, 0.383729]),
+    ([0, 0, 0, 0, 0], [-1e-06, -3.7e-05, 0.0]),
+]
 
 
 def pair_chances(score, draws=0.0):
@@ -20,48 +47,41 @@ def pair_chances(score, draws=0.0):
     return np.convolve(game, game)
 
 
-def test_a_result_that_fishtest_also_gives():
+@pytest.mark.parametrize(("counts", "elo", "low", "high", "los"), FISHTEST_ELO)
+def test_elo_is_fishtests(counts, elo, low, high, los):
+    rating = rate(counts)
+    assert (rating.elo, rating.los) == pytest.approx((elo, los), abs=0.01)
+    assert (rating.elo_low, rating.elo_high) == pytest.approx((low, high), abs=1)
+
+
+def test_a_long_match_has_fishtests_interval_closely():
     rating = rate([430, 61, 975, 70, 464])
-    assert (rating.elo, rating.elo_low, rating.elo_high) == pytest.approx(
-        (6.69, -3.67, 17.06), abs=0.02
-    )
+    assert (rating.elo_low, rating.elo_high) == pytest.approx((-3.67, 17.06), abs=0.02)
     assert rating.los == pytest.approx(0.897, abs=0.001)
-    assert sprt.log_likelihood_ratio([10, 20, 40, 20, 10], 0, 30) == pytest.approx(
-        -1.22911, abs=1e-5
-    )
+
+
+def test_llrs_and_their_bounds_are_fishtests():
+    for counts, expected in FISHTEST_LLR:
+        found = [sprt.log_likelihood_ratio(counts, *hypotheses) for hypotheses in HYPOTHESES]
+        assert found == pytest.approx(expected, abs=1e-5), counts
     assert sprt.bounds(0.05, 0.05) == pytest.approx((-2.944439, 2.944439))
 
 
-@needs_shared
-def test_elo_matches_the_large_reference_vectors():
-    large = [vector for vector in vectors("fishtest") if sum(vector["counts"]) >= 100]
-    assert len(large) == 7
-    for vector in large:
-        rating = rate(vector["counts"])
-        assert rating.elo == pytest.approx(vector["elo"], abs=0.01)
-        assert [rating.elo_low, rating.elo_high] == pytest.approx(vector["elo_95"], abs=1)
-        assert rating.los == pytest.approx(vector["los"], abs=0.01)
-    for vector in vectors("fastchess")[:3]:
-        rating = rate(vector["counts"])
-        assert rating.elo == pytest.approx(vector["elo"], abs=0.01)
-        assert (rating.elo_high - rating.elo_low) / 2 == pytest.approx(
-            vector["elo_half_width"], abs=1
-        )
-
-
-@needs_shared
-def test_llrs_match_the_reference_vectors():
-    cases = [
-        (vector["counts"], llr)
-        for vector in vectors("fishtest") + vectors("fastchess")
-        for llr in vector.get("llr", [])
-        if llr["model"] == "logistic" and llr["value"] is not None
-    ]
-    assert len(cases) > 50
-    for counts, llr in cases:
-        rounding = 1e-5 if sum(counts) < 10_000 else 0.005  # fastchess prints two decimals
-        found = sprt.log_likelihood_ratio(counts, llr["elo0"], llr["elo1"])
-        assert found == pytest.approx(llr["value"], abs=rounding)
+def test_elo_and_llrs_are_what_fastchess_expects():
+    """In its own tests, at its commit 74deac23."""
+    for counts, elo, margin in [
+        ([34, 54, 63, 64, 75], 55.58, 27.65),
+        ([332, 433, 498, 333, 334], -8.64, 10.33),
+        ([7895, 8757, 5685, 568, 9999], -21.04, 2.95),
+    ]:
+        rating = rate(counts)
+        assert rating.elo == pytest.approx(elo, abs=0.01)
+        assert (rating.elo_high - rating.elo_low) / 2 == pytest.approx(margin, abs=1)
+    for counts, hypotheses, llr in [
+        ([223, 9863, 21279, 10037, 246], (0.5, 2.5), -3.07),
+        ([871, 26175, 55983, 26678, 821], (0, 2), -4.98),
+    ]:
+        assert sprt.log_likelihood_ratio(counts, *hypotheses) == pytest.approx(llr, abs=0.005)
 
 
 @pytest.mark.parametrize("pairs", [30, 35, 50, 100, 400])

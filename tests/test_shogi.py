@@ -1,11 +1,9 @@
 import random
-import re
 
-import cshogi
 import numpy as np
 import pytest
 from cshogi import dlshogi
-from helpers import SHARED, SHOGI, START, needs_shared, random_line
+from helpers import MATES_IN_ONE, SHOGI, START, mates_in_one, random_line
 from plain_puct import features
 
 from explore.games.protocol import BLACK, WHITE, Line, Outcome
@@ -70,24 +68,31 @@ def test_mate_on_the_last_ply_beats_the_limit():
     assert SHOGI.position(START).outcome(0) == Outcome(None, "max_plies")
 
 
-@needs_shared
+# How three games from shogi-server's tests end (at its commit 86bf813).
 @pytest.mark.parametrize(
-    ("name", "expected"),
+    ("start", "moves", "expected"),
     [
-        ("oute_sennichite", (110, Outcome(WHITE, "perpetual_check"))),
-        ("jishogi_kachi", (315, Outcome(WHITE, "declaration"))),
-        ("not_sennichite", None),
-        ("max_moves_draw", None),
+        (  # Black checks with every move, along two different cycles
+            "7nl/7s1/p1sppPg1p/7P1/2p1b1k2/2n6/PPGP+pbS1P/4P4/Ls1KG3L b 2rg2nl5p 95",
+            "3g2f 3e4f 2f3g 4f3e " * 2 + "3g4f 3e2f 4f3e 2f3g 3e2f 3g4f 2f3g 4f3e",
+            (16, Outcome(WHITE, "perpetual_check")),
+        ),
+        (
+            "+P+P1+P+PK1+P1/5+P2G/3+P+S1+P+P+L/9/9/3g+s+r1p+B/+p1+p+s1+p+p+p1/+r2+n+pk+p2/1+p7 "
+            "w 2GNbs2n3l 312",
+            "2g2h 1f1e 2f2g+ 4b4c",
+            (4, Outcome(WHITE, "declaration")),
+        ),
+        (  # one exchange of pawns is played three times, but no position occurs more than twice
+            "lr5nl/6gk1/2np1g1pp/pp+Bss1pP1/5p3/P1PP2P1P/1P1GPPS2/1SG4R1/LNK4NL w b2p 74",
+            "{0} 8a8b P*2d {0} 8b8a P*2d {0}".format("2c2d 2h2d P*2c 2d2h"),
+            None,
+        ),
     ],
 )
-def test_real_games(name, expected):
-    board = cshogi.Board()
-    text = (SHARED / f"data/rules/{name}.csa").read_text(errors="replace")
-    moves = [
-        cshogi.move_to_usi(board.push_csa(m)) for m in re.findall(r"(?m)^[+-](\d{4}[A-Z]{2})", text)
-    ]
-    assert len(moves) > 50
-    assert first_outcome(SHOGI.start, moves) == expected
+def test_the_ends_of_real_games(start, moves, expected):
+    SHOGI.parse_line(f"{start} moves {moves}")
+    assert first_outcome(start, moves.split()) == expected
 
 
 def forces_mate(board, move, plies):
@@ -115,9 +120,14 @@ def test_every_mate_found_is_legal_and_real():
     assert found > 50
 
 
-@needs_shared
-def test_published_mates_in_one_are_found():
-    for sfen in (SHARED / "data/mate/mate-1-ply.txt").read_text().splitlines():
+@pytest.mark.parametrize(("sfen", "move"), MATES_IN_ONE.items())
+def test_published_mates_in_one_are_found(sfen, move):
+    position = SHOGI.position(Line(sfen))
+    assert position.notation(position.mating_move(3)) == move
+
+
+def test_no_mate_in_one_is_missed():
+    for sfen in mates_in_one():
         position = SHOGI.position(Line(sfen))
         assert forces_mate(position.board, position.mating_move(3), 3), sfen
 
