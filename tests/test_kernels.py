@@ -81,7 +81,7 @@ def test_every_numeric_setting_reaches_the_kernels():
             (101, dataclasses.fields(NoiseSettings)),
         ]
     )
-    record = CompiledPlayer(player(noise, **search)).record
+    record = CompiledPlayer(player(noise, **search)).record[0]
     assert {name: record[name] for name in search | noise} == search | noise
 
 

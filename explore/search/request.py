@@ -39,7 +39,7 @@ class CompiledPlayer:
             "concentration": noise.concentration or KATAGO_CONCENTRATION * (noise.kind == "shaped"),
         }
         fields = tuple(values[name] for name in tree.SEARCH.names or ())
-        self.record = np.array([fields], tree.SEARCH)[0]
+        self.record = np.array([fields], tree.SEARCH)
 
     def root_temperature(self, ply: int) -> float:
         search = self.player.search

@@ -68,17 +68,20 @@ class Searcher:
         self._work[slot] = position, compiled, batch
         forest = self._forest
         forest.trails[slot, :length] = position.trail
-        forest.searches[slot] = compiled.record
-        search = forest.searches[slot]
-        search["slot"], search["trail_length"], search["plies_left"] = slot, length, plies_left
-        search["seed"], search["game_seed"] = seed, seed if game_seed is None else game_seed
-        search["root_temperature"] = compiled.root_temperature(ply)
-        if not exhaustive:
-            search["skip_forced"] = algorithm.skips_forced_moves
-            search["stop_early"] = algorithm.stops_early and not temperature_at(
-                player.temperature, ply
-            )
+        simulation.begin(
+            forest.searches,
+            slot,
+            compiled.record,
+            seed,
+            seed if game_seed is None else game_seed,
+            length,
+            plies_left,
+            compiled.root_temperature(ply),
+            algorithm.skips_forced_moves and not exhaustive,
+            algorithm.stops_early and not (exhaustive or temperature_at(player.temperature, ply)),
+        )
         if algorithm.adapter:
+            search = forest.searches[slot]
             self._adapters[slot] = algorithm.adapter(self._workspace, search, question, batch)
         forest.status[slot] = tree.RUNNING
 

@@ -25,6 +25,26 @@ GUESS_PENALTY = 0.05
 
 
 @kernel
+def begin(
+    searches: np.ndarray,
+    slot: int,
+    player: np.ndarray,
+    seed: int,
+    game_seed: int,
+    trail_length: int,
+    plies_left: int,
+    root_temperature: float,
+    skip_forced: bool,
+    stop_early: bool,
+) -> None:
+    searches[slot] = player[0]
+    search = searches[slot]
+    search.seed, search.trail_length, search.plies_left = seed, trail_length, plies_left
+    search.slot, search.game_seed, search.root_temperature = slot, game_seed, root_temperature
+    search.skip_forced, search.stop_early = skip_forced, stop_early
+
+
+@kernel
 def advance(
     forest: Forest, cache: Cache, buffers: Buffers, requests: Requests, first: int, end: int
 ) -> None:
