@@ -47,6 +47,10 @@ def test_an_algorithm_reads_the_keys_that_it_has_defaults_for():
             assert not ignored(key, player(algorithm=name))
 
 
+def test_no_algorithm_rules_out_a_key_that_is_not_a_players():
+    assert not any(ignored("train.td_lambda", player(algorithm=name)) for name in ALGORITHMS)
+
+
 def test_the_cost_of_a_move():
     costs = [player(algorithm=name).algorithm.cost for name in ("raw", "alphabeta", "usi", "pgs")]
     assert costs == [1, 1, 1, 32]

@@ -9,11 +9,13 @@ from explore.search.player import Player
 _CHECKPOINT = Need(lambda p: p.network.form == "checkpoint", "the network's file records its own")
 _RULES = {name: key.rule for name, key in keys_of(Player).items()} | {
     "activation": Rule("", group="network", needs=(_CHECKPOINT,)),
+    "network": Rule(""),
     "weights": Rule("", group="alphabeta"),
     "engine.margin": Rule("", needs=(Need(lambda p: p.engine.timed, "the engine has no clock"),)),
 }
+_SECTIONS = {key.partition(".")[0] for key in _RULES}  # a sweep asks about other keys too
 # A whole preset may be one that turns its section off.
-_ALWAYS_READ = ("name", "search.algorithm", "search", "noise", "temperature")
+_ALWAYS_READ = ("search.algorithm", "search", "noise", "temperature")
 
 
 class Ignored(NamedTuple):
@@ -22,10 +24,11 @@ class Ignored(NamedTuple):
 
 
 def ignored(key: str, player: Player) -> Ignored | None:
-    if key in _ALWAYS_READ:
+    section = key.partition(".")[0]
+    if key in _ALWAYS_READ or section not in _SECTIONS:
         return None
     rule = _RULES.get(key, Rule(""))
-    if (rule.group or key.partition(".")[0]) not in player.algorithm.reads:
+    if (rule.group or section) not in player.algorithm.reads:
         return Ignored(f"search.algorithm is {player.search.algorithm}")
     unmet = (need for need in rule.needs if not need.holds(player))
     return next((Ignored(need.otherwise.format(player), need.switches) for need in unmet), None)
