@@ -8,7 +8,7 @@ import numpy as np
 
 from explore.games.protocol import BLACK, CODE_MASK, PACKED_BYTES, WHITE, Game, Line, Outcome
 from explore.search.temperature import SearchResult, sharpened
-from explore.usi.scores import score_of
+from explore.usi.scores import centipawns_of
 
 GAME = struct.Struct(f"<{PACKED_BYTES}sHBB")  # start, moves, result, opponent
 MOVE = struct.Struct("<HhH")  # move, score, candidates
@@ -53,7 +53,7 @@ def hcpe3_game(
         parts.append(MOVE.pack(move & CODE_MASK, 0, 0))
     score = 0
     for move, value, candidates in turns:
-        score = -score if value is None else score_of(value)  # the format has no "unknown"
+        score = -score if value is None else centipawns_of(value)  # the format has no "unknown"
         parts.append(
             MOVE.pack(move & CODE_MASK, score, len(candidates) // CANDIDATE.size) + candidates
         )

@@ -12,7 +12,7 @@ from cshogi import KIF
 from explore.errors import InputError
 from explore.games.protocol import BLACK
 from explore.games.shogi.rules import Shogi
-from explore.usi.scores import score_of
+from explore.usi.scores import centipawns_of
 
 Record = Mapping[str, Any]
 # Each format's last move, by reason. All but a declaration say that the side to move did not win.
@@ -124,7 +124,7 @@ def _scored_moves(record: Record, board: cshogi.Board) -> Iterator[tuple[int, in
     values = [None] * len(record["opening"]) + record["values"]
     for usi, value in zip(record["opening"] + record["moves"], values, strict=True):
         sign = 1 if board.turn == BLACK else -1
-        yield board.push_usi(usi), None if value is None else sign * score_of(value)
+        yield board.push_usi(usi), None if value is None else sign * centipawns_of(value)
 
 
 def _won_by_the_last_movers_foul(record: Record, board: cshogi.Board) -> bool:

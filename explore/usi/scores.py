@@ -11,7 +11,7 @@ def chance_of(score: float) -> float:
     return 1 / (1 + math.exp(-max(-CERTAIN, min(score, CERTAIN)) / CENTIPAWNS_PER_LOGIT))
 
 
-def score_of(chance: float) -> int:
+def centipawns_of(chance: float) -> int:
     if not 0 < chance < 1:
         return CERTAIN if chance >= 1 else -CERTAIN
     score = round(CENTIPAWNS_PER_LOGIT * math.log(chance / (1 - chance)))

@@ -18,7 +18,7 @@ from explore.search.searcher import Searcher
 from explore.search.settings import MAX_PLIES, MAX_SIMULATIONS
 from explore.search.temperature import SearchResult, choose_move
 from explore.seeds import derive_seed
-from explore.usi.scores import score_of
+from explore.usi.scores import centipawns_of
 
 MOVES_TO_PLAN_FOR = 30
 SAFETY_MS = 50
@@ -148,7 +148,7 @@ class Server:
         move = position.notation(int(result.moves[choice]))
         self._say(
             f"info depth 1 nodes {result.nodes or int(result.visits.sum())} "
-            f"score cp {score_of(result.value)} pv {move}"
+            f"score cp {centipawns_of(result.value)} pv {move}"
         )
         return move
 
