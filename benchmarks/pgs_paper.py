@@ -8,7 +8,7 @@ with both colours. It resumes if stopped. KEY=VALUE arguments go to every run, a
 import sys
 
 from explore import api
-from explore.cli import output, progress
+from explore.cli import progress
 
 # The paper's c_puct of 5 is for values from −1 to 1, and it has no mate search.
 PAPER = ("game=hex", "all.search.c_init=2.5", "all.search.c_base=1e9", "all.search.mate_depth=0")
@@ -27,7 +27,7 @@ def tuned_rate(name, words, observer):
         *("baseline=mcs", f"params.search.algorithm={name}", "params.search.td_lambda=null"),
         observer=observer,
     )
-    print(output.sweep(result), flush=True)
+    print(result["advice"], flush=True)
     return result["recommended"]["params"]["search.learning_rate"]
 
 
@@ -42,7 +42,7 @@ def main(words):
                 *(*tuned[:learners], *words),
                 observer=observer,
             )
-            print(f"\n{simulations} simulations:", output.tournament(result), flush=True)
+            print(f"\n{simulations} simulations:", *result["ratings"], sep="\n", flush=True)
 
 
 if __name__ == "__main__":

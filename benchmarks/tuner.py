@@ -14,6 +14,7 @@ from explore.rating.elo import rate
 from explore.tuning import effects
 from explore.tuning.model import Trial
 from explore.tuning.parameters import Scale
+from explore.tuning.sampler import WAVE
 from explore.tuning.space import Space
 from explore.tuning.study import Tuner
 
@@ -48,7 +49,7 @@ def run_tuner(surface, rng):
     def variety(params):
         return surface.measure_variety(point_of(params), rng)
 
-    while len(tuner.study.trials) < OUR_TRIALS[dimensions]:
+    for _ in range(0, OUR_TRIALS[dimensions], WAVE):
         for params in tuner.propose_wave():
             tuner.tell(Trial(params, surface.play(point_of(params), GAMES, rng), variety(params)))
     best, model = tuner.recommend(variety)
@@ -57,9 +58,7 @@ def run_tuner(surface, rng):
     inside = [
         low <= surface.elo(point_of(best | {key: value})) <= high
         for key, effect in effects.effects_of(model, best).items()
-        for value, low, high in zip(
-            effect["values"], effect["elo_low"], effect["elo_high"], strict=True
-        )
+        for value, low, high in zip(effect.values, effect.elo_low, effect.elo_high, strict=True)
     ]
     return {
         "ours": surface.regret(point_of(best), rng),

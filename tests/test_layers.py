@@ -1,3 +1,5 @@
+import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -21,3 +23,18 @@ def test_help_and_the_coordinator_stay_light():
 
     assert loaded_by("explore.cli.main").isdisjoint({"numpy", "hydra", "mlflow"})
     assert loaded_by("explore.api, explore.tuning.sweep").isdisjoint({"torch", "numba"})
+
+
+def test_no_modules_import_each_other():
+    def imports(path):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                named = {f"{node.module}.{alias.name}" for alias in node.names}
+                yield from (name if name in paths else node.module for name in named)
+
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in ROOT.glob("explore/**/*.py")
+    }
+    graph = {name: set(imports(path)) & paths.keys() for name, path in paths.items()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(paths)

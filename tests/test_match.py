@@ -224,3 +224,21 @@ def test_a_moved_folder_or_a_deleted_experiment_is_caught_up(monkeypatch):
     mlflow_client().delete_experiment(moved["experiment_id"])
     assert play_in(new)["play_seconds"] == first["play_seconds"]
     assert not old.exists()
+
+
+def test_multirun_checks_every_run_and_then_plays_each():
+    words = (
+        "match",
+        "greedy",
+        "alphazero",
+        *QUICK,
+        "games=2",
+        "max_plies=2",
+        "--multirun",
+        "--json",
+    )
+    assert explore(*words, "b.noise.epsilon=0.1,25").returncode == 2
+    assert not list(Path().iterdir())
+    results = [json.loads(line) for line in explore(*words, "seed=1,2").stdout.splitlines()]
+    runs = [mlflow_client().get_run(result["run_id"]) for result in results]
+    assert [run.data.params["seed"] for run in runs] == ["1", "2"]

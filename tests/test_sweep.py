@@ -124,11 +124,9 @@ def test_the_tuner_finds_a_peak_and_what_matters():
     best, model = tune(parameters, elo, lambda _: 0.5, None)
     assert elo(best) > 85
     effects = effects_of(model, best)
-    assert (
-        effects["rate"]["elo_span"] > effects["kind"]["elo_span"] > 2 * effects["idle"]["elo_span"]
-    )
-    assert effects["kind"]["as_good"] == ["good"]
-    assert effects["rate"]["as_good"][0] < 0.01 < effects["rate"]["as_good"][1]
+    assert effects["rate"].elo_span > effects["kind"].elo_span > 2 * effects["idle"].elo_span
+    assert effects["kind"].as_good == ["good"]
+    assert effects["rate"].as_good[0] < 0.01 < effects["rate"].as_good[1]
     _, early = tune(parameters, elo, lambda _: 0.5, None, waves=1)
     assert gain_from_doubling(early) > gain_from_doubling(model)
 
@@ -142,9 +140,9 @@ def test_the_tuner_buys_variety_where_it_is_cheap():
     assert (best["cheap"], best["dear"]) == pytest.approx((1, 0.4), abs=0.05)
     front = front_of(model)
     assert (
-        np.diff([point["variety"] for point in front]).min()
+        np.diff([point.variety for point in front]).min()
         > 0
-        > np.diff([p["elo"] for p in front]).max()
+        > np.diff([p.elo for p in front]).max()
     )
 
 

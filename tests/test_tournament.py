@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import QUICK, SHARED, explore, mlflow_client, needs_shared, records, write
+from helpers import QUICK, explore, mlflow_client, records, write
 
 from explore import api
 from explore.errors import InputError
@@ -13,24 +13,25 @@ from explore.rating.bradley_terry import ELO_PER_UNIT, Pair, fit, rate_players
 from explore.rating.elo import rate, score_of
 
 
-@needs_shared
-@pytest.mark.parametrize("number", [0, 1])
-def test_ratings_are_katagos(number):
-    case = json.loads((SHARED / "reference/elo_vectors.json").read_text())["bradley_terry"][number]
+# What KataGo's rating script gives. `won` is A's points from B, A's from C, and B's from C.
+@pytest.mark.parametrize(
+    ("games", "won", "elo", "gap_errors"),
+    [
+        (100, (60, 75, 58.5), [85.092, -3.583, -81.3], [29.55, 30.669, 29.432]),
+        (20, (20, 20, 11), [491.853, -150.201, -182.354], [180.44, 181.737, 74.944]),
+    ],
+)
+def test_ratings_are_katagos(games, won, elo, gap_errors):
     points = np.zeros((3, 3))
-    for result in case["results"]:
-        i, j = "ABC".index(result["first"]), "ABC".index(result["second"])
-        points[i, j], points[j, i] = (
-            result["first_points"],
-            result["games"] - result["first_points"],
-        )
+    for (i, j), taken in zip(itertools.combinations(range(3), 2), won, strict=True):
+        points[i, j], points[j, i] = taken, games - taken
     strengths, inverse = fit(points)
-    assert ELO_PER_UNIT * strengths == pytest.approx(list(case["elo"].values()), abs=0.01)
+    assert ELO_PER_UNIT * strengths == pytest.approx(elo, abs=0.01)
     errors = [
         ELO_PER_UNIT * (inverse[i, i] + inverse[j, j] - 2 * inverse[i, j]) ** 0.5
         for i, j in itertools.combinations(range(3), 2)
     ]
-    assert errors == pytest.approx(list(case["difference_stderr"].values()), abs=0.01)
+    assert errors == pytest.approx(gap_errors, abs=0.01)
 
 
 def test_two_players_get_a_matchs_rating():

@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -158,11 +159,11 @@ def test_a_users_network_is_tuned_on_files_and_rated_against_an_opponent():
 
 def test_the_ladder_adds_gains_and_errors_only_over_its_rungs():
     ladder = Ladder()
-    assert ladder.add(1, Rating(100, 70, 140, 1)) == {"elo": 100, "elo_low": 70, "elo_high": 140}
+    assert astuple(ladder.add(1, Rating(100, 70, 140, 1)))[:3] == (100, 70, 140)
     ladder.add(2, Rating(300, 270, None, 1))
     assert ladder.anchor == 2
-    found = ladder.add(3, Rating(50, 10, 90, 1))
-    assert found == {"elo": 350, "elo_low": 350 - math.hypot(30, 40), "elo_high": None}
+    found = astuple(ladder.add(3, Rating(50, 10, 90, 1)))[:3]
+    assert found == (350, 350 - math.hypot(30, 40), None)
 
 
 @pytest.mark.parametrize(

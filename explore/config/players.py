@@ -19,9 +19,9 @@ from explore.errors import InputError, suggestion
 from explore.fields import Rule
 from explore.linear.weights import WEIGHTS_NAMES, Weights
 from explore.networks.files import BUNDLED_NAMES, NetworkFile
+from explore.search.algorithms.base import algorithm_named
 from explore.search.engine_settings import EngineSettings
 from explore.search.player import Player
-from explore.search.settings import UNFROZEN_RATE
 
 SETTING_KEYS = schema.keys_of(Player)  # those that a sweep can vary, with an engine's options
 _MAIN_SETTINGS = (
@@ -80,8 +80,10 @@ class PlayerSource:
     @functools.cached_property
     def player(self) -> Player:
         player = self.variant({})
-        if player.weights and self._game != "shogi":
-            raise self._choice.error(f"alphabeta plays shogi, not {self._game}.")
+        if self._game not in (games := player.algorithm.games):
+            raise self._choice.error(
+                f"{player.search.algorithm} plays {games[0]}, not {self._game}."
+            )
         as_written = self._build(_parsed([*map(self.scope.resolved, self._written.values())]))
         in_file = [entry for entry in self._written.values() if entry.layer == 0]
         require_effect(in_file, [as_written, player])
@@ -145,7 +147,7 @@ class PlayerSource:
         # Keys for all players reach engines and networks alike, and must not split their runs.
         if player.is_engine:
             return replace(player, network=self._default)
-        if player.search.algorithm == "alphabeta":
+        if not ignored("weights", player):
             weights = values.get("weights") or Weights.find("textbook")
             player = replace(player, network=self._default, weights=weights)
         return replace(player, engine=EngineSettings())
@@ -159,9 +161,8 @@ def _with_implied(values: dict[str, Any]) -> dict[str, Any]:
         values.setdefault("search.algorithm", "usi")
     if "weights" in values:
         values.setdefault("search.algorithm", "alphabeta")
-    if values.get("search.algorithm") == "pgs_unfrozen":
-        values.setdefault("search.learning_rate", UNFROZEN_RATE)
-    return values
+    name = values.get("search.algorithm")
+    return algorithm_named(name).defaults | values if name else values
 
 
 def keys_for(entry: Entry, keys: Mapping[str, schema.Key]) -> Mapping[str, schema.Key]:

@@ -14,6 +14,7 @@ from explore.config.players import PLAYER_KEYS, effective_settings, find_network
 from explore.config.runs import Keys
 from explore.errors import InputError
 from explore.fields import Rule, setting
+from explore.games.shogi.rules import CENTIPAWNS_PER_LOGIT
 from explore.identity import identity_of
 from explore.linear.weights import Weights
 from explore.networks.files import NetworkFile
@@ -42,7 +43,9 @@ class TrainSettings:
         0.9, "λ of the value target (0 is the search's value, 1 the result), or of a trace", 0, 1
     )
     value_weight: float = setting(1.0, "The value loss's weight; the policy's is 1", 0, 1000)
-    score_scale: float = setting(756.0, "The score in a record that means a 73% chance", 1, 30_000)
+    score_scale: float = setting(
+        CENTIPAWNS_PER_LOGIT, "The score in a record that means a 73% chance", 1, 30_000
+    )
     mirror: int = setting(1, "1 mirrors or turns half the positions", choices=(0, 1))
     shuffle: int = setting(262_144, "Positions shuffled in memory, about 1 kB each", 1024, 10**8)
     batch_games: int = setting(8, "Leaf learners: games in each step, an even number", 2, 65_536)

@@ -1,10 +1,8 @@
 """A bounded store of what networks feed their policy heads. The least recently used goes first."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from numba.extending import overload
 
 from explore.jit import kernel, mix
 
@@ -28,17 +26,6 @@ def make_trunks(count: int, width: int, dtype: np.dtype) -> Trunks:
     count = max(MIN_ROWS, min(count, MAX_BYTES // (dtype.itemsize * width))) // WAYS * WAYS
     rows = np.zeros((count, width), dtype)
     return Trunks(np.zeros(count, np.int64), np.zeros(count + 1, np.int64), rows)
-
-
-def as_float(stored: Any) -> np.float32:
-    raise NotImplementedError("only compiled code calls this")
-
-
-@overload(as_float, strict=False, jit_options={"forceinline": True})
-def _as_float(stored: Any) -> Any:
-    if stored == numba.uint16:
-        return lambda stored: np.uint32(np.uint32(stored) << np.uint32(16)).view(np.float32)
-    return lambda stored: stored
 
 
 @kernel

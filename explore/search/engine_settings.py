@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from explore.fields import setting
+from explore.fields import Need, setting
 from explore.search.settings import MAX_PLIES
 
 DAY_MS = 86_400_000
 ENGINE_LIMITS = ("nodes", "depth", "byoyomi", "time", "increment")
+_TIMED = (Need(lambda p: p.engine.timed, "the engine has no clock"),)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class EngineSettings:
         0,
         MAX_PLIES,
     )
-    margin: int = setting(500, "Milliseconds that it may overstep a clock", 0, DAY_MS)
+    margin: int = setting(500, "Milliseconds that it may overstep a clock", 0, DAY_MS, needs=_TIMED)
     timeout: float = setting(60.0, "Seconds to wait where no clock runs", 0.01, 86_400)
 
     @property

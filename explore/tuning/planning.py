@@ -69,8 +69,10 @@ def plan_sweep(name: str, overrides: Overrides) -> SweepPlan:
     for sample in samples:
         if learning and not sample.weights:
             check_teacher(learning, "params", sample)
-        if sample.weights and run.game != "shogi":
-            raise InputError(f"{path}: params: alphabeta plays shogi, not {run.game}.")
+        if run.game not in (games := sample.algorithm.games):
+            raise InputError(
+                f"{path}: params: {sample.search.algorithm} plays {games[0]}, not {run.game}."
+            )
         if sample.is_engine and (problem := problem_with(sample.engine)):
             raise InputError(f"{path}: params: {problem}")
     keys.require_effect("all", [*samples, plan.baseline, *plan.students()])

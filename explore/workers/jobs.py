@@ -41,13 +41,14 @@ class GameJob:
     @property
     def can_resume(self) -> bool:
         """Whether its moves are all that there is to a game in progress."""
-        forgetful = (p.search.algorithm not in ("usi", "pgs", "pgs_unfrozen") for p in self.players)
-        return all(forgetful) and not self.leaf_rule
+        return all(p.algorithm.resumes for p in self.players) and not self.leaf_rule
 
     @property
     def takes_worker(self) -> bool:
         """Whether playing it in step with others would gain nothing."""
-        return any(p.is_engine for p in self.players) or all(p.weights for p in self.players)
+        return any(p.is_engine for p in self.players) or all(
+            p.algorithm.own_search for p in self.players
+        )
 
 
 class PlayedGame(NamedTuple):

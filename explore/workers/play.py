@@ -8,9 +8,9 @@ from collections.abc import Generator
 
 from explore.games.protocol import FORFEITS, Game, Outcome, Position
 from explore.jit import mix, uniform
+from explore.linear.gradient import Trace
 from explore.rating.variety import disagreement
 from explore.records import hcpe
-from explore.search.leaf_learning import Trace
 from explore.search.request import Adaptation, CompiledPlayer, Question
 from explore.search.temperature import SearchResult, choose_move, move_distribution, temperature_at
 from explore.usi.client import Answer
@@ -31,7 +31,7 @@ def play_game(
     }
     compiled = [_compiled(player) for player in job.players]
     adaptations = Adaptation(), Adaptation()
-    trace = job.leaf_rule and Trace(job.leaf_rule)
+    trace = job.leaf_rule and Trace(job.leaf_rule.learner, job.leaf_rule.td_lambda)
     moves: list[str] = []
     first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
     while not (
@@ -69,7 +69,11 @@ def play_game(
             visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
             turn = Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
             if trace:
-                trace.add(position.board, result, choice, temperature, ply)  # type: ignore[attr-defined]
+                policy = (
+                    move_distribution(result, temperature, ply),
+                    temperature_at(temperature, ply),
+                )
+                trace.add(position.board, result, choice, *policy)  # type: ignore[attr-defined]
             if job.self_play:
                 target = hcpe.candidates_of(result, job.self_play.target_temperature)
                 turn = turn._replace(candidates=target)

@@ -171,7 +171,7 @@ class NetworkLearner(Learner):
         arena, budget = self._arena, selfplay.pairs_for(self._settings.selfplay.games)
         Schedule(arena, {baseline: budget}).play("The baseline's self-play")
         plies = arena.tally(baseline, budget).plies
-        needed = {p: plies * _effort(baseline.a) / _effort(p.a) for p in pairings}
+        needed = {p: plies * baseline.a.algorithm.cost / p.a.algorithm.cost for p in pairings}
         pairs = {p: math.ceil(budget * needed[p] / max(1, plies)) for p in pairings}
         short = pairs.copy()
         while short:
@@ -205,10 +205,3 @@ class NetworkLearner(Learner):
 
     def _playing_with(self, path: Path) -> Player:
         return replace(self._plan.student, network=NetworkFile.find(str(path)))
-
-
-def _effort(player: Player) -> int:
-    """For one move. An engine's is known only if it is limited by nodes."""
-    if player.is_engine:
-        return player.engine.nodes or 1
-    return 1 if player.search.algorithm in ("raw", "alphabeta") else player.search.simulations

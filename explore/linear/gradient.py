@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explore.linear.features import PAWNS_PER_LOGIT, features, snapshot
-from explore.search.alphabeta import DECIDED, Variation
-from explore.search.returns import lambda_return
-from explore.search.settings import LeafRule, TemperatureSettings
-from explore.search.temperature import SearchResult, move_distribution, temperature_at
+from explore.linear.search import DECIDED, Variation
 
 NEGLIGIBLE = 1e-7  # a move less likely than this adds nothing to Σ π φ
 
@@ -34,23 +31,23 @@ def leaf_of(board: Any, variation: Variation) -> bytes | None:
 
 
 class Trace:
-    def __init__(self, rule: LeafRule) -> None:
-        self._rule = rule
+    def __init__(self, learner: str, td_lambda: float) -> None:
+        self._tdleaf, self._td_lambda = learner == "tdleaf", td_lambda
         self._steps: list[_Step] = []
 
     def add(
-        self, board: Any, result: SearchResult, choice: int, policy: TemperatureSettings, ply: int
+        self, board: Any, result: Any, choice: int, chances: np.ndarray, temperature: float
     ) -> None:
-        """Before the chosen move is played."""
+        """Before the chosen move is played. `chances` are those of the search result's moves."""
         factors = np.zeros(len(result.moves))
-        if self._rule.learner == "tdleaf":
+        if self._tdleaf:
             value = result.values[choice]
             factors[choice] = value * (1 - value) / PAWNS_PER_LOGIT
         else:
             value = result.value  # the baseline, which must not depend on the move
-            if temperature := temperature_at(policy, ply):
+            if temperature:
                 factors[choice] = 1
-                factors -= move_distribution(result, policy, ply)
+                factors -= chances
                 factors[abs(factors) < NEGLIGIBLE] = 0
                 factors /= temperature
         step = _Step(board.turn, value, [], [])
@@ -64,13 +61,13 @@ class Trace:
         """The direction in which θ should move, summed over both sides' moves."""
         leaves: list[bytes] = []
         factors: list[float] = []
-        td_lambda, following = self._rule.td_lambda, None
+        td_lambda, following = self._td_lambda, None
         for age, step in enumerate(reversed(self._steps)):
             result = 0.5 if winner is None else float(winner == step.turn)
-            if self._rule.learner == "tdleaf":
+            if self._tdleaf:
                 following = 1 - result if following is None else following
                 signal = 1 - following - step.value
-                following = lambda_return(step.value, following, td_lambda)
+                following = (1 - td_lambda) * step.value + td_lambda * (1 - following)
             else:
                 signal = td_lambda ** (age // 2) * (result - step.value)
             leaves += step.leaves
