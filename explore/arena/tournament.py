@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from explore.arena.arena import Arena, Pairing
+from explore.rating.bradley_terry import Pair, rate_players
 from explore.rating.elo import Rating
 from explore.search.player import Player
 
@@ -23,12 +24,10 @@ def rate_together(
     arena: Arena, pairings: Pairings, pairs: int, look: int
 ) -> tuple[list[list[Rating]], int | None]:
     """Each player's Elo above each other's, and the place of one that is clearly the strongest."""
-    from explore.rating.bradley_terry import Pair, rate_players  # scipy is slow to import
-
     count, evidence = max(max(pairings)) + 1, list(_evidence(arena, pairings, pairs))
-    ratings = rate_players(count, [Pair(*pair) for pair, _ in evidence], look)
+    ratings = rate_players(count, [pair for pair, _ in evidence], look)
     leader = _leader(ratings)
-    played = [Pair(*pair) for pair, has_forfeit in evidence if not has_forfeit]
+    played = [pair for pair, has_forfeit in evidence if not has_forfeit]
     holds = len(played) == len(evidence) or (
         played and _leader(rate_players(count, played, look)) == leader
     )
@@ -40,9 +39,7 @@ def _leader(ratings: Sequence[Sequence[Rating]]) -> int | None:
     return wins.index(len(wins) - 1) if len(wins) - 1 in wins else None
 
 
-def _evidence(
-    arena: Arena, pairings: Pairings, pairs: int
-) -> Iterator[tuple[tuple[int, int, int, float, float], bool]]:
+def _evidence(arena: Arena, pairings: Pairings, pairs: int) -> Iterator[tuple[Pair, bool]]:
     """Each pair, and whether it had a forfeit. Copies count as they do in a match."""
     for (first, second), pairing in pairings.items():
         distinct = arena.tally(pairing, pairs).all.distinct_pairs
@@ -53,4 +50,5 @@ def _evidence(
             assert result
             if not (pairing.deterministic and result.digest in seen):
                 seen.add(result.digest)
-                yield (first, second, pair, sum(result.half_points) / 2, weight), result.has_forfeit
+                points = sum(result.half_points) / 2
+                yield Pair(first, second, pair, points, weight), result.has_forfeit

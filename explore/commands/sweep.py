@@ -1,8 +1,5 @@
 """`explore sweep`: better settings than a baseline's, confirmed on fresh games."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from explore.arena.arena import Arena, Pairing
 from explore.commands.run import Command, Run, Settings, warn_of_copies
 from explore.config import schema
@@ -10,6 +7,7 @@ from explore.config.overrides import Overrides
 from explore.config.players import player_yaml
 from explore.identity import identity_of
 from explore.learning.settings import SWEEPABLE_KEYS
+from explore.rating.elo import Rating
 from explore.records.files import write_text
 from explore.reporting import wording
 from explore.reporting.report import Report
@@ -66,68 +64,34 @@ class Sweep(Command[SweepResult]):
         return result
 
     def report(self, run: Run, result: SweepResult) -> Report:
+        from explore.reporting.plots import save
         from explore.tuning import plots
 
         plan, found, better = self.plan, result.recommended, result.verdict == "better"
         best = plan.candidate("recommended" if better else "best found", found.setting.params)
-        best_file = _player_file(best, found.setting)
-        kept_file = _player_file(plan.baseline, result.baseline.setting)
         advised = found.setting if better else result.baseline.setting
+        best_file = _player_file(best, found.setting)
         values = {"recommended": advised.params, "best_found": found.setting.params}
-        front, effects, outlook = (
-            plots.front(result, self._goal.elo_label),
-            _effects(result),
-            _outlook(result),
-        )
+        figures = plots.figures(result, self._goal.elo_label, best, plan.baseline)
+        metrics = {
+            "trials": len(result.trials),
+            "baseline_variety": result.baseline.profile.variety,
+        }
+        rejected = {} if better else {"Rejected": found.best_found_file}
+        study = ["optuna-dashboard", result.study["storage"]]
+        tables = {"effects": _effects(result), "outlook": _outlook(result)}
         return Report(
             f"Sweep: {result.sweep}",
             result.advice + wording.limit_drew(found.score.totals),
             [*_details(result), self._goal.scope],
             run.games_of([*(trial.score for trial in result.trials), found.score]),
-            {
-                **as_dict(found),
-                **values,
-                "trials": len(result.trials),
-                "baseline_variety": result.baseline.profile.variety,
-            },
-            tables=[effects, outlook] if result.effects else [],
-            links={
-                "Player": found.file,
-                **({} if better else {"Rejected": found.best_found_file}),
-                "Study": ["optuna-dashboard", result.study["storage"]],
-            },
-            page={
-                "effects": effects,
-                "outlook": outlook,
-                "front": front,
-                "curves": {key: plots.effect(key, result) for key in result.effects},
-                "schedules": not best.is_engine and plots.schedules(best, plan.baseline),
-                "phases": plots.variety_by_phase(result),
-                "player_file": best_file,
-                "front_rows": _settings(
-                    result,
-                    [
-                        (Setting(x.params, []), x.variety, wording.elo_with_interval(x.rating))
-                        for x in result.front
-                    ],
-                ),
-                "trial_rows": _settings(
-                    result,
-                    [
-                        (
-                            x.setting,
-                            x.variety,
-                            "failed"
-                            if x.score.failed
-                            else wording.elo_with_interval(x.score.rating),
-                        )
-                        for x in result.trials
-                    ],
-                ),
-            },
+            as_dict(found) | values | metrics,
+            tables=list(tables.values()) if result.effects else [],
+            links={"Player": found.file, **rejected, "Study": study},
+            page=figures | tables | _listings(result) | {"player_file": best_file},
             files=[
-                plots.save(front, found.file.with_name("elo_against_variety.png")),
-                write_text(found.file, [best_file if better else kept_file]),
+                save(figures["front"], found.file.with_name("elo_against_variety.png")),
+                write_text(found.file, [_player_file(best if better else plan.baseline, advised)]),
                 write_text(found.best_found_file, [best_file]),
             ],
             tags=values,
@@ -170,16 +134,19 @@ def _effects(result: SweepResult) -> wording.Table:
     return rows
 
 
-def _settings(result: SweepResult, points: Sequence[tuple[Setting, float, str]]) -> wording.Table:
-    rows = [
-        [*(_value(x, key) for key in result.effects), f"{variety:.2f}", elo]
-        for x, variety, elo in points
-    ]
-    return [[*result.effects, "Variety", "Elo"], *rows]
+def _listings(result: SweepResult) -> dict[str, wording.Table]:
+    def row(setting: Setting, variety: float, rating: Rating) -> list[str]:
+        values = (_value(setting, key) for key in result.effects)
+        return [*values, f"{variety:.2f}", wording.elo_with_interval(rating)]
+
+    heading = [[*result.effects, "Variety", "Elo"]]
+    front = [row(Setting(x.params, []), x.variety, x.rating) for x in result.front]
+    trials = [row(x.setting, x.variety, x.score.rating) for x in result.trials]
+    return {"front_rows": heading + front, "trial_rows": heading + trials}
 
 
 def _value(setting: Setting, key: str) -> str:
-    value: Any = setting.params[key]
+    value = setting.params[key]
     if value is None and key.startswith("engine.options."):
         return "default"
     if value is None and "." not in key:

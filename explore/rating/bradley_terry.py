@@ -9,8 +9,7 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 from scipy.special import expit, stdtr, stdtrit
 
-from explore.rating.elo import Rating, elo_of, score_of
-from explore.rating.looks import alpha_at
+from explore.rating.elo import Rating, alpha_at, elo_of, score_of
 
 ELO_PER_UNIT = 400 / math.log(10)
 # Evenly split games of each player against one rated 0, as in KataGo. They keep a rout finite.

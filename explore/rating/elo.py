@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from explore.rating.looks import FIRST_ALPHA, alpha_at
-
 PAIR_SCORES = (0.0, 0.25, 0.5, 0.75, 1.0)
 # One lost pair and one won pair. Without them, a short or one-sided match claims too much.
 PRIOR = (1, 0, 0, 0, 1)
+FIRST_ALPHA = 0.05
+LATER_ALPHA = 0.03  # shared among all later looks, however many there are
 Z_95 = NormalDist().inv_cdf(0.975)
 
 
@@ -26,6 +26,11 @@ class Rating:
         if self.elo_low is not None and self.elo_low > 0:
             return "better"
         return "worse" if self.elo_high is not None and self.elo_high < 0 else "no_difference"
+
+
+def alpha_at(look: int) -> float:
+    """The chance that an interval misses. Each look at an extended run is a new one to be wrong."""
+    return FIRST_ALPHA if look == 1 else LATER_ALPHA / (look * (look - 1))
 
 
 def elo_of(score: float) -> float:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from explore.rating.elo import Rating, elo_of, moments, rate, score_of
-from explore.rating.looks import alpha_at
+from explore.rating.elo import Rating, alpha_at, elo_of, moments, rate, score_of
 
 
 def rate_replicates(matches: Sequence[Sequence[float]], look: int = 1) -> Rating:

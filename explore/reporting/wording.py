@@ -1,5 +1,6 @@
 """Numbers and scores in words, for the terminal and the pages alike."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -37,6 +38,8 @@ def bounds(rating: Rating) -> str:
 
 
 def elo_with_interval(rating: Rating) -> str:
+    if math.isnan(rating.elo):
+        return "failed"
     missing = [rating.elo_low, rating.elo_high].count(None)
     interval = f"{interval_name(rating)}{':' * missing} {bounds(rating)}"
     return (

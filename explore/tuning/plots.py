@@ -1,51 +1,50 @@
 """A sweep's figures."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from explore.reporting.plots import (
-    BASELINE,
-    FAINT,
-    MODEL,
-    RECOMMENDED,
-    band,
-    columns,
-    new_figure,
-    save,
-    star,
-    zero_line,
-)
+from explore.reporting import plots
+from explore.reporting.plots import BASELINE, FAINT, MODEL, RECOMMENDED
 from explore.reporting.wording import value_text
 from explore.search.player import Player
 from explore.search.temperature import temperature_at
 from explore.tuning.results import SweepResult
 
-__all__ = ["save"]
+
+def figures(result: SweepResult, elo_label: str, best: Player, baseline: Player) -> dict[str, Any]:
+    return {
+        "front": front(result, elo_label),
+        "curves": {key: effect(key, result) for key in result.effects},
+        "schedules": not best.is_engine and schedules(best, baseline),
+        "phases": variety_by_phase(result),
+    }
 
 
 def front(result: SweepResult, elo_label: str) -> Figure:
-    figure, (axes,) = new_figure(7.2, 4.4)
+    figure, (axes,) = plots.new_figure(7.2, 4.4)
     found, baseline = result.recommended, result.baseline.profile.variety
     games = max(trial.score.totals.games for trial in result.trials)
-    variety, elo = columns(result.trials, "variety", "score.rating.elo")
+    variety, elo = plots.columns(result.trials, "variety", "score.rating.elo")
     axes.scatter(variety, elo, s=18, color=FAINT, label=f"Trials ({games} games each)")
-    variety, elo, low, high = columns(result.front, "variety", "elo", "elo_low", "elo_high")
+    variety, elo, low, high = plots.columns(result.front, "variety", "elo", "elo_low", "elo_high")
     axes.plot(variety, elo, color=MODEL, label="Front, as modelled, with its 95% band")
-    band(axes, variety, low, high)
+    plots.band(axes, variety, low, high)
     axes.axvline(baseline, color=BASELINE, linewidth=0.8, linestyle=":")
     axes.plot(baseline, 0, "s", color=BASELINE, markersize=8, label="Baseline")
     if not found.score.failed:
         label = f"Best found, in {found.score.totals.games} fresh games"
-        star(axes, found.profile.variety, found.score.rating, label)
-    zero_line(axes)
+        plots.star(axes, found.profile.variety, found.score.rating, label)
+    plots.zero_line(axes)
     axes.set(xlabel="Variety: the chance that two runs choose different moves", ylabel=elo_label)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
 def effect(key: str, result: SweepResult) -> Figure:
-    figure, (elo_axes, variety_axes) = new_figure(3.6, 3.9, height_ratios=(2, 1))
+    figure, (elo_axes, variety_axes) = plots.new_figure(3.6, 3.9, height_ratios=(2, 1))
     curve = result.effects[key]
     values, best = curve.values, curve.best
     elo, low, high = map(np.array, (curve.elo, curve.elo_low, curve.elo_high))
@@ -58,7 +57,7 @@ def effect(key: str, result: SweepResult) -> Figure:
         variety_axes.margins(x=0.2)
     else:
         elo_axes.plot(values, elo, color=MODEL)
-        band(elo_axes, values, low, high)
+        plots.band(elo_axes, values, low, high)
         variety_axes.plot(values, curve.variety, color=MODEL)
     if curve.scale == "log":
         variety_axes.set_xscale("log")
@@ -71,7 +70,7 @@ def effect(key: str, result: SweepResult) -> Figure:
         axes.axvline(best, color=RECOMMENDED, linewidth=1.2, zorder=1)
         if curve.scale != "choice":
             axes.axvspan(*curve.as_good, color=RECOMMENDED, alpha=0.1, linewidth=0)
-    zero_line(elo_axes)
+    plots.zero_line(elo_axes)
     variety_axes.axhline(
         result.baseline.trial_variety, color=BASELINE, linewidth=0.8, linestyle=":"
     )
@@ -81,7 +80,7 @@ def effect(key: str, result: SweepResult) -> Figure:
 
 
 def schedules(recommended: Player, baseline: Player) -> Figure:
-    figure, (axes,) = new_figure(4.6, 3.2)
+    figure, (axes,) = plots.new_figure(4.6, 3.2)
     plies = range(101)
     for player, label, colour, style in (
         (baseline, "Baseline", BASELINE, "--"),
@@ -95,7 +94,7 @@ def schedules(recommended: Player, baseline: Player) -> Figure:
 
 
 def variety_by_phase(result: SweepResult) -> Figure:
-    figure, (axes,) = new_figure(4.6, 3.2)
+    figure, (axes,) = plots.new_figure(4.6, 3.2)
     for side, label, colour, shift in (
         (result.baseline.profile, "Baseline", FAINT, -0.2),
         (result.recommended.profile, "Best found", RECOMMENDED, 0.2),

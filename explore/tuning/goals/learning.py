@@ -8,6 +8,7 @@ from explore.arena.match import play_match
 from explore.errors import RunError
 from explore.learning.learners import make_learner
 from explore.learning.learners.base import Student
+from explore.rating.replicates import rate_replicates
 from explore.rating.score import Score
 from explore.rating.tally import Tally
 from explore.search.player import Player
@@ -39,8 +40,6 @@ class Learning(Goal):
 
     def confirm(self, label: str, params: Params, first_opening: int, look: int) -> Score:
         """For each seed, both sides play and train afresh, and take a share of the games."""
-        from explore.rating.replicates import rate_replicates  # scipy is slow to import
-
         arena, seeds = self._arena, self._plan.sweep.confirm_seeds
         students = [
             side._replace(label=f"{label}-{side.label}-{seed}", start=f"{label}-{seed}")
