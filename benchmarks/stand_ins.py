@@ -18,7 +18,7 @@ def with_stand_in_device(folder):
     import numpy as np
 
     from explore.networks.evaluator import Evaluator
-    from explore.search import factory
+    from explore.search import searcher
     from explore.workers import worker
 
     rng, lock = np.random.default_rng(0), filelock.FileLock(folder / "lock")
@@ -41,8 +41,8 @@ def with_stand_in_device(folder):
             time.sleep(max(0, self._ready - time.monotonic()))
             return logits[self._first :], values[self._first :]
 
-    factory.make_evaluator = StandIn
-    factory.CPU_LANES, factory.CPU_LANE_WIDTH = factory.GPU_LANES, factory.GPU_LANE_WIDTH
+    searcher.make_evaluator = StandIn
+    searcher.CPU_LANES, searcher.CPU_LANE_WIDTH = searcher.GPU_LANES, searcher.GPU_LANE_WIDTH
     worker.main()
 
 

@@ -7,23 +7,20 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
 
 from explore.arena.observer import Observer
 from explore.games.protocol import Line
 from explore.games.shogi.rules import Shogi
 from explore.networks.cache import make_cache
-from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
-from explore.networks.graph.trainable import Trainable
-from explore.networks.loading import load_network, read_graph
+from explore.networks.loading import load_network
 from explore.reporting.store import import_mlflow, local_uri
 from explore.search.player import Player
 from explore.search.request import CompiledPlayer, Question
 from explore.search.searcher import Searcher
 from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
 from explore.workers.jobs import GameJob
-from explore.workers.lockstep import Lockstep
+from explore.workers.play import Lockstep
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -63,15 +60,10 @@ def network(file=NETWORK, device="cpu", precision="fp32"):
 
 
 def searcher(cache_bytes=32 << 20, lanes=1, width=16, device="cpu", precision="fp32", links=None):
-    def evaluator(file, rows, with_trunk):
-        return make_evaluator(network(file, device, precision), rows, with_trunk)
-
-    def model(file):
-        return Trainable(read_graph(file), torch.device(device))
-
+    load = functools.partial(network, device=device, precision=precision)
     cache = make_cache(cache_bytes)
     cache = cache._replace(links=cache.links[:links])
-    return Searcher(SHOGI, evaluator, model, precision, cache, lanes, width, 2)
+    return Searcher(SHOGI, load, precision, cache, lanes, width, 2)
 
 
 def search(line, who, seed=0, plies_left=320, ply=0, exhaustive=True, using=None):

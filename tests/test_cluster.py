@@ -9,7 +9,7 @@ from servers import dask_scheduler, dask_worker, free_port, wait_until
 from explore import api
 from explore.errors import InputError
 from explore.networks.files import NetworkFile
-from explore.workers import dask
+from explore.workers.cluster import backend
 
 MATCH = ("greedy", "alphazero", *SHALLOW, "all.network=own.onnx", "games=200", "max_plies=60")
 
@@ -59,7 +59,7 @@ def test_other_code_is_refused(scheduler):
 
 
 def test_a_missing_scheduler_and_a_bad_address_are_bad_input(monkeypatch):
-    monkeypatch.setattr(dask, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(backend, "CONNECT_SECONDS", 0.5)
     with pytest.raises(InputError, match="cannot connect"):
         api.match("greedy", "greedy", cluster=f"tcp://127.0.0.1:{free_port()}")
     with pytest.raises(InputError, match="tcp://HOST:PORT"):

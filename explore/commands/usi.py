@@ -17,8 +17,7 @@ def serve_usi(
 
     from explore.networks.device import resolve
     from explore.networks.loading import choose_hardware
-    from explore.search.factory import make_searcher
-    from explore.search.searcher import Searcher
+    from explore.search.searcher import Searcher, make_searcher
     from explore.usi.server import Server
 
     torch.set_num_threads(1)  # match runners count on one core an engine

@@ -1,23 +1,33 @@
 """Many searches in step: each is sequential, and their leaves share network calls."""
 
+import functools
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from explore.games.protocol import MAX_MOVES, Game, Position
+from explore.errors import InputError, RunError
+from explore.games.protocol import MAX_MOVES, Game, Line, Position
 from explore.jit import for_types_of
-from explore.networks.cache import Cache, link_and_find, relink
-from explore.networks.evaluator import Evaluator
+from explore.networks.cache import Cache, link_and_find, make_cache, relink
+from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
+from explore.networks.graph.runner import Network
 from explore.networks.graph.trainable import Trainable
-from explore.networks.trunks import find_trunk
+from explore.networks.loading import load_network, read_graph
+from explore.networks.trunks import find_trunk, make_trunks, storage_for
 from explore.search import simulation, tree
 from explore.search.batch import LeafBatch
+from explore.search.player import Player
 from explore.search.request import CompiledPlayer, Question
+from explore.search.settings import SearchSettings
 from explore.search.temperature import SearchResult, temperature_at
-from explore.search.workspace import Workspace
+
+CPU_LANES, CPU_LANE_WIDTH = 1, 256
+GPU_LANES, GPU_LANE_WIDTH = 2, 256
+MAX_TREE_NODES = 1 << 19  # in all of a searcher's trees; a node with its moves takes about 1 kB
+LATER_NETWORKS = 12  # kept beside the players' own: a wave of students, and their opponent
 
 
 class Searcher:
@@ -26,8 +36,7 @@ class Searcher:
     def __init__(
         self,
         game: Game,
-        make_evaluator: Callable[[NetworkFile, int, bool], Evaluator],
-        make_model: Callable[[NetworkFile], Trainable],
+        load: Callable[[NetworkFile], Network],
         precision: str,
         cache: Cache,
         lanes: int,
@@ -36,24 +45,33 @@ class Searcher:
     ) -> None:
         """Past `networks_kept`, idle networks are let go: training never stops making more."""
         self._networks_kept = networks_kept
-        self._game, self._make_evaluator, self._cache = game, make_evaluator, cache
+        self.game, self._load, self._cache = game, load, cache
+        self._read_graph = functools.lru_cache(networks_kept)(read_graph)
         self._link_and_find = for_types_of(link_and_find, cache, 0, 0, 0)
         self._lane, self._lane_width = 0, lane_width
         self._lanes: list[dict[tuple[str, bool], LeafBatch]] = [{} for _ in range(lanes)]
         self._awaited_links = [array("q") for _ in range(lanes)]
         self.slots = lanes * lane_width
         self.evaluations = 0
-        self._workspace = Workspace(game, self.slots, make_model, precision)
         self._work: dict[int, tuple[Position, CompiledPlayer, LeafBatch]] = {}
         self._adapters: dict[int, Any] = {}  # by slot: see `Algorithm`
         self._own_searches: dict[int, Any] = {}
-        self._requests = np.zeros(64 * lane_width, np.int64)
         self._forest = tree.Forest(
             status=np.zeros(self.slots, np.int8),
             searches=np.zeros(self.slots, tree.SEARCH),
             nodes=np.zeros((self.slots, 1), tree.NODE),
             edges=np.zeros((self.slots, 2 * MAX_MOVES), tree.EDGE),
             trails=np.zeros((self.slots, 1), np.int64),
+            requests=np.zeros(64 * lane_width, np.int64),
+        )
+        self._asked = self._forest.searches[list(tree.ASKED)]
+        self._trunk_needs = (0, 1)
+        self.buffers = tree.Buffers(
+            heads=np.zeros((self.slots, 1), np.float32),
+            trunks=make_trunks(*self._trunk_needs, storage_for(precision)),
+            labels=np.zeros((2, 1), np.int16),
+            chances=np.zeros((self.slots, 1), np.float32),
+            path=np.zeros(1, np.int64),
         )
 
     def ask(self, slot: int, question: Question) -> None:
@@ -68,10 +86,9 @@ class Searcher:
         self._work[slot] = position, compiled, batch
         forest = self._forest
         forest.trails[slot, :length] = position.trail
-        simulation.begin(
-            forest.searches,
+        forest.searches[slot] = compiled.record[0]
+        self._asked[slot] = (
             slot,
-            compiled.record,
             seed,
             seed if game_seed is None else game_seed,
             length,
@@ -82,7 +99,7 @@ class Searcher:
         )
         if algorithm.adapter:
             search = forest.searches[slot]
-            self._adapters[slot] = algorithm.adapter(self._workspace, search, question, batch)
+            self._adapters[slot] = algorithm.adapter(self, search, question, batch)
         forest.status[slot] = tree.RUNNING
 
     def cut_short(self, slot: int) -> None:
@@ -100,25 +117,36 @@ class Searcher:
                 del self._own_searches[slot]
         return finished
 
+    def trainable_copy(self, file: NetworkFile) -> Trainable:
+        return Trainable(self._read_graph(file), self._load(file).device)
+
+    def reserve_heads(self, batch: LeafBatch, head_size: int, nodes: int) -> None:
+        """Make room in every slot for a policy head, and for the trunks of so many nodes."""
+        heads, trunks = self.buffers.heads, self.buffers.trunks
+        if (more := head_size - heads.shape[1]) > 0:
+            heads = np.pad(heads, ((0, 0), (0, more)))
+        rows, width = self._trunk_needs
+        needs = max(rows, len(heads) * nodes), max(width, self.game.shape.side**2 * batch.channels)
+        if needs != self._trunk_needs:
+            self._trunk_needs, trunks = needs, make_trunks(*needs, trunks.rows.dtype)
+        self.buffers = self.buffers._replace(heads=heads, trunks=trunks, labels=batch.labels)
+
     def _step_trees(self) -> list[tuple[int, SearchResult]]:
         self._lane = (self._lane + 1) % len(self._lanes)
         batches = self._lanes[self._lane].values()
-        buffers = self._workspace.buffers
-        self.evaluations += sum(batch.land(buffers.trunks) for batch in batches)
+        self.evaluations += sum(batch.land(self.buffers.trunks) for batch in batches)
 
         # A guess or another lane may have overwritten them, and would again at every turn.
         relink(self._cache.links, np.array(self._awaited_links[self._lane]))
         self._awaited_links[self._lane] = array("q")
 
         first, end = self._lane * self._lane_width, (self._lane + 1) * self._lane_width
-        simulation.advance(self._forest, self._cache, buffers, self._requests, first, end)
+        simulation.advance(self._forest, self._cache, self.buffers, first, end)
         self._serve_requests(guessed=False)
         for batch in batches:
             if spare := batch.spare_rows:
                 slots = np.array(batch.waiting_slots)
-                simulation.look_ahead(
-                    self._forest, self._cache, buffers, self._requests, slots, spare
-                )
+                simulation.look_ahead(self._forest, self._cache, self.buffers, slots, spare)
                 self._serve_requests(guessed=True)
             batch.launch()
 
@@ -135,7 +163,7 @@ class Searcher:
 
     def _serve_requests(self, guessed: bool) -> None:
         cache, work, awaited = self._cache, self._work, self._awaited_links[self._lane]
-        requests = self._requests[1 : self._requests[0]].tolist()
+        requests = self._forest.requests[1 : self._forest.requests[0]].tolist()
         start, end = 0, len(requests)
         while start < end:
             slot, link, length = requests[start : start + 3]
@@ -152,7 +180,7 @@ class Searcher:
             salted = key ^ compiled.salt
             known = self._link_and_find(cache, link, key, compiled.salt)
             if known and not link and compiled.algorithm.needs_trunks:  # it is passed through
-                known = find_trunk(self._workspace.buffers.trunks, salted) >= 0
+                known = find_trunk(self.buffers.trunks, salted) >= 0
             if not known and salted not in batch.keys:
                 batch.add(position, salted, compiled.mate_depth)
             for _ in path:
@@ -164,7 +192,7 @@ class Searcher:
         position, compiled, _ = self._work.pop(slot)
         if adapter := self._adapters.pop(slot, None):
             adapter.learn(*self._tree(slot))
-        table, top, value = simulation.read_root(forest.searches, forest.nodes, forest.edges, slot)
+        table, top, value = simulation.read_root(forest, slot)
         if not table.size:  # the mate search has won the game
             move = position.mating_move(compiled.mate_depth)
             table = np.array([[move], [1], [0], [1], [0], [1]], float)
@@ -180,14 +208,15 @@ class Searcher:
                 in_use = [batch for _, _, batch in self._work.values()]
                 for key in [key for key, batch in batches.items() if batch not in in_use]:
                     del batches[key]
-            evaluator = self._make_evaluator(network, self._lane_width, with_trunk)
-            batches[network.key, with_trunk] = LeafBatch(self._game, evaluator, self._cache)
+            evaluator = make_evaluator(self._load(network), self._lane_width, with_trunk)
+            batches[network.key, with_trunk] = LeafBatch(self.game, evaluator, self._cache)
         return batches[network.key, with_trunk]
 
     def _reserve(self, nodes: int, plies: int) -> None:
         if nodes > self._forest.nodes.shape[1]:
             self._widen("nodes", nodes)
-            self._requests = np.zeros(64 * self._lane_width + nodes, np.int64)
+            requests = np.zeros(64 * self._lane_width + nodes, np.int64)
+            self._forest = self._forest._replace(requests=requests)
         if plies + nodes > self._forest.trails.shape[1]:
             self._widen("trails", 2 * plies + nodes)
 
@@ -196,5 +225,44 @@ class Searcher:
         new = np.zeros((self.slots, width), old.dtype)
         busy = list(self._work)  # pages of unused rows stay untouched, and cost nothing
         new[busy, : old.shape[1]] = old[busy]
-        self._forest = self._forest._replace(**{name: new})
-        self._workspace.fit(self._forest)
+        self._forest = forest = self._forest._replace(**{name: new})
+        forest.nodes["adapted_at"][busy] = -1
+        chances = np.zeros(forest.edges.shape, np.float32)
+        path = np.zeros(forest.nodes.shape[1], np.int64)
+        self.buffers = self.buffers._replace(chances=chances, path=path)
+
+
+def make_searcher(
+    game: Game,
+    players: Sequence[Player],
+    device: str,
+    precision: str,
+    lanes: tuple[int, int] | None = None,
+    halvings: int = 0,
+) -> Searcher:
+    """With its kernels compiled and these networks tried. Raises InputError if one cannot play.
+
+    `lanes` is how many there are, and how many searches each has: by default, as many as fit,
+    halved so many times.
+    """
+    kept = len({player.network for player in players}) + LATER_NETWORKS
+    load = functools.lru_cache(kept)(lambda file: load_network(file, game, device, precision))
+    fitting = MAX_TREE_NODES // max(player.search.simulations for player in players)
+    for player in players:
+        algorithm, network = player.algorithm, load(player.network)
+        if problem := algorithm.problem_with(network):
+            raise InputError(f"{player.network.path}: {problem}")
+        fitting = min(fitting, algorithm.searches_that_fit(network, precision))
+    count, width = (CPU_LANES, CPU_LANE_WIDTH) if device == "cpu" else (GPU_LANES, GPU_LANE_WIDTH)
+    count, width = lanes or (count, max(1, min(width, fitting // count) >> halvings))
+    searcher = Searcher(game, load, precision, make_cache(), count, width, kept)
+    trials = ((p.network, p.search.algorithm if p.has_network else "raw") for p in players)
+    for file, name in dict.fromkeys(trials):
+        compiled = CompiledPlayer(Player("warm-up", file, SearchSettings(name, simulations=2)))
+        searcher.ask(0, Question(game.position(Line(game.start)), compiled, 0, 100, 0))
+        try:
+            while not searcher.step():
+                pass
+        except RunError as error:
+            raise InputError(f"{file.path}: {error}") from error
+    return searcher

@@ -18,68 +18,39 @@ from explore.search.tree import NO_CHILD, RUNNING, Buffers, Edges, Forest, Nodes
 # A simulation that cannot go on says so with the status that its search should take.
 SIMULATED, BLOCKED = -1, RUNNING
 NO_MOVE = -1
-Requests = np.ndarray
-Trail = np.ndarray
 # A newly tried move is usually a little worse than its parent's mean.
 GUESS_PENALTY = 0.05
 
 
 @kernel
-def begin(
-    searches: np.ndarray,
-    slot: int,
-    player: np.ndarray,
-    seed: int,
-    game_seed: int,
-    trail_length: int,
-    plies_left: int,
-    root_temperature: float,
-    skip_forced: bool,
-    stop_early: bool,
-) -> None:
-    searches[slot] = player[0]
-    search = searches[slot]
-    search.seed, search.trail_length, search.plies_left = seed, trail_length, plies_left
-    search.slot, search.game_seed, search.root_temperature = slot, game_seed, root_temperature
-    search.skip_forced, search.stop_early = skip_forced, stop_early
-
-
-@kernel
-def advance(
-    forest: Forest, cache: Cache, buffers: Buffers, requests: Requests, first: int, end: int
-) -> None:
+def advance(forest: Forest, cache: Cache, buffers: Buffers, first: int, end: int) -> None:
     """Take each running search in the slots `first` to `end` as far as it can go."""
-    requests[0], guess = 1, as_bool(False)
+    forest.requests[0] = 1
     for slot in range(first, end):
         if forest.status[slot] != RUNNING:
             continue
         search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
-        trail = forest.trails[slot]
-        if search.node_count == 0 and not _plant(search, nodes, edges, trail, cache, requests):
+        if search.node_count == 0 and not _plant(forest, slot, cache):
             continue
         outcome = SIMULATED
         while outcome == SIMULATED and not _is_finished(search, nodes, edges):
             if search.is_pgs_unfrozen and nodes[0].visits > search.next_update:
                 outcome = tree.PAUSED
             else:
-                outcome = _simulate(search, nodes, edges, trail, cache, buffers, requests, guess)
+                outcome = _simulate(forest, slot, cache, buffers, as_bool(False))
         forest.status[slot] = tree.FINISHED if outcome == SIMULATED else outcome
 
 
 @kernel
 def look_ahead(
-    forest: Forest,
-    cache: Cache,
-    buffers: Buffers,
-    requests: Requests,
-    slots: np.ndarray,
-    wanted: int,
+    forest: Forest, cache: Cache, buffers: Buffers, slots: np.ndarray, wanted: int
 ) -> None:
     """Request about `wanted` positions that these blocked searches will probably need next.
 
     Each search goes on with guessed values and is then put back as it was.
     """
-    requests[0], guess = 1, as_bool(True)
+    requests = forest.requests
+    requests[0] = 1
     for number, slot in enumerate(slots):
         search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
         node_count, edge_count = search.node_count, search.edge_count
@@ -91,8 +62,7 @@ def look_ahead(
             if share == 0 or _is_finished(search, nodes, edges):
                 break
             before = requests[0]
-            trail = forest.trails[slot]
-            outcome = _simulate(search, nodes, edges, trail, cache, buffers, requests, guess)
+            outcome = _simulate(forest, slot, cache, buffers, as_bool(True))
             if attempt == 0:
                 requests[0] = before  # that was the position it is blocked on
             elif requests[0] > before:
@@ -107,11 +77,9 @@ def look_ahead(
 
 
 @kernel
-def read_root(
-    searches: np.ndarray, all_nodes: np.ndarray, all_edges: np.ndarray, slot: int
-) -> tuple[np.ndarray, int, float]:
+def read_root(forest: Forest, slot: int) -> tuple[np.ndarray, int, float]:
     """The rows of a SearchResult, its top move and its value."""
-    search, nodes, edges = searches[slot], all_nodes[slot], all_edges[slot]
+    search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
     table = np.zeros((6, nodes[0].edge_count))
     for index in range(nodes[0].edge_count):
         edge = edges[index]
@@ -134,14 +102,13 @@ def read_root(
 
 
 @kernel
-def _plant(
-    search: Struct, nodes: Nodes, edges: Edges, trail: Trail, cache: Cache, requests: Requests
-) -> bool:
-    key = trail[search.trail_length - 1]
+def _plant(forest: Forest, slot: int, cache: Cache) -> bool:
+    search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
+    key = forest.trails[slot, search.trail_length - 1]
     index = find(cache, key ^ search.salt)
     zero = as_int(0)
     if index < 0:
-        _request(search, nodes, edges, requests, zero, zero, as_int(NO_MOVE))
+        _request(forest, slot, zero, zero, as_int(NO_MOVE))
         return False
     root = nodes[tree.add_node(search, nodes, zero, zero, key)]
     root.value = root.total = cache.entries[index].value
@@ -169,16 +136,9 @@ def _is_finished(search: Struct, nodes: Nodes, edges: Edges) -> bool:
 
 
 @kernel
-def _simulate(
-    search: Struct,
-    nodes: Nodes,
-    edges: Edges,
-    trail: Trail,
-    cache: Cache,
-    buffers: Buffers,
-    requests: Requests,
-    guess: bool,
-) -> int:
+def _simulate(forest: Forest, slot: int, cache: Cache, buffers: Buffers, guess: bool) -> int:
+    search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
+    trail = forest.trails[slot]
     index = depth = as_int(0)
     if search.is_gumbel:
         edge_index = root_edge = noiseless_edge = gumbel.select(search, nodes, edges)
@@ -196,7 +156,7 @@ def _simulate(
         if node.edge_count == 0:
             entry = find(cache, node.key ^ search.salt)
             if entry < 0:
-                _request(search, nodes, edges, requests, index, depth, as_int(NO_MOVE))
+                _request(forest, slot, index, depth, as_int(NO_MOVE))
                 return BLOCKED
             if search.edge_count + cache.entries[entry].move_count > len(edges):
                 return tree.OUT_OF_EDGES
@@ -207,7 +167,7 @@ def _simulate(
         if search.is_pgs:
             buffers.path[depth] = find_trunk(buffers.trunks, node.key ^ search.salt)
             if buffers.path[depth] < 0:
-                _request(search, nodes, edges, requests, index, depth, as_int(NO_MOVE))
+                _request(forest, slot, index, depth, as_int(NO_MOVE))
                 return BLOCKED
         if search.is_mcs or search.is_pgs or search.is_pgs_unfrozen:
             edge_index = pgs.sample(search, nodes, edges, index, depth, buffers)
@@ -218,7 +178,7 @@ def _simulate(
         key = follow(cache.links, mix(parent.key, edge.move))
         entry = find(cache, key ^ search.salt) if key else -1
         if entry < 0:
-            _request(search, nodes, edges, requests, index, depth, as_int(edge.move))
+            _request(forest, slot, index, depth, as_int(edge.move))
             if not guess:
                 return BLOCKED
         index = edge.child = tree.add_node(search, nodes, index, edge_index, key)
@@ -239,21 +199,14 @@ def _simulate(
 
 
 @kernel
-def _request(
-    search: Struct,
-    nodes: Nodes,
-    edges: Edges,
-    requests: Requests,
-    index: int,
-    depth: int,
-    move: int,
-) -> None:
+def _request(forest: Forest, slot: int, index: int, depth: int, move: int) -> None:
     """Ask for node `index`, which is `depth` moves deep, or for the position one `move` past it."""
+    nodes, edges, requests = forest.nodes[slot], forest.edges[slot], forest.requests
     start, length = requests[0], depth + (move != NO_MOVE)
     if start + 3 + length > len(requests):
         return  # it will ask again
     requests[0] = start + 3 + length
-    requests[start], requests[start + 1], requests[start + 2] = search.slot, 0, length
+    requests[start], requests[start + 1], requests[start + 2] = slot, 0, length
     if move != NO_MOVE:
         requests[start + 1], requests[start + 3 + depth] = mix(nodes[index].key, move), move
     for step in range(depth - 1, -1, -1):

@@ -35,27 +35,24 @@ NODE = np.dtype(
 )
 EDGE = np.dtype([("move", np.int32), ("prior", np.float32), ("child", np.int32)], align=True)
 
-_TYPES: dict[Any, type] = {
-    int: np.int64,
-    float: np.float64,
-    float | None: np.float64,
-    bool: np.bool_,
-}
 # A kernel reads each numeric setting by its name. One that is unset is NaN.
 _SETTINGS = [
-    (field.name, _TYPES[field.type])
+    (field.name, np.int64 if field.type is int else np.float64)
     for field in (*fields(SearchSettings), *fields(NoiseSettings))
     if field.type is not str
 ]
 _OF_PLAYER = [(name, np.int64) for name in ("salt", "noise", "next_update")]
 _ALGORITHM = [(f"is_{name}", np.bool_) for name in ALGORITHMS]
+ASKED = (  # what each question sets
+    dict.fromkeys(("slot", "seed", "game_seed", "trail_length", "plies_left"), np.int64)
+    | {"root_temperature": np.float64, "skip_forced": np.bool_, "stop_early": np.bool_}
+)
 _COUNTS = (
-    "slot seed game_seed plies_left trail_length node_count edge_count updates "
+    "node_count edge_count updates "
     "turn squares planes channels "  # of the root, and of the policy head
     "opened"  # the node for which pgs_unfrozen has paused
 )
-_FLAGS = dict.fromkeys(("skip_forced", "stop_early"), np.bool_)
-PROGRESS = dict.fromkeys(_COUNTS.split(), np.int64) | {"root_temperature": np.float64} | _FLAGS
+PROGRESS = ASKED | dict.fromkeys(_COUNTS.split(), np.int64)
 SEARCH = np.dtype([*_SETTINGS, *_OF_PLAYER, *_ALGORITHM, *PROGRESS.items()], align=True)
 
 Struct = Any  # one element of a structured array
@@ -69,6 +66,7 @@ class Forest(NamedTuple):
     nodes: Nodes
     edges: Edges
     trails: np.ndarray  # position keys: the game so far, then the simulation in progress
+    requests: np.ndarray  # for positions that the cache lacks: see `simulation`
 
 
 class Buffers(NamedTuple):

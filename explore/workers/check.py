@@ -9,7 +9,7 @@ from explore.workers.settings import RunSettings
 def check_here(settings: RunSettings, players: Sequence[Player]) -> tuple[list[str], str]:
     """The devices and the precision. Raises InputError if a network cannot play."""
     from explore.networks.loading import choose_hardware
-    from explore.search.factory import make_searcher
+    from explore.search.searcher import make_searcher
 
     game, players = settings.rules, [player for player in players if not player.is_engine]
     device = "cpu" if settings.cluster else settings.device

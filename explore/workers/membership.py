@@ -1,5 +1,6 @@
 """Who is at work: workers are set up as they join, and replaced or left out when they fail."""
 
+import contextlib
 import queue
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -129,7 +130,7 @@ class Membership:
         if not self._settings.cluster:
             return LocalBackend(deliver)
         try:
-            from explore.workers.dask import DaskBackend
+            from explore.workers.cluster.backend import DaskBackend
         except ModuleNotFoundError as error:
             raise InputError("cluster: it needs Dask. Run: pip install distributed") from error
         return DaskBackend(self._settings.cluster, deliver, self._say)
@@ -234,7 +235,5 @@ class Membership:
 
     def _receive(self) -> tuple[Any, Any]:
         while True:
-            try:
+            with contextlib.suppress(queue.Empty):
                 return self._inbox.get(timeout=WAKE_SECONDS)
-            except queue.Empty:
-                continue

@@ -1,10 +1,12 @@
-"""One job, as a generator that asks for searches and is sent their results.
+"""Plays jobs. Each is a generator that asks for searches and is sent their results.
 
 An outside engine is asked directly instead, so a job that has one holds up its worker.
 """
 
 import functools
+from collections import deque
 from collections.abc import Generator
+from typing import Any
 
 from explore.games.protocol import FORFEITS, Game, Outcome, Position
 from explore.jit import mix, uniform
@@ -12,6 +14,7 @@ from explore.linear.gradient import Trace
 from explore.rating.variety import disagreement
 from explore.records import hcpe
 from explore.search.request import Adaptation, CompiledPlayer, Question
+from explore.search.searcher import Searcher
 from explore.search.temperature import SearchResult, choose_move, move_distribution, temperature_at
 from explore.usi.client import Answer
 from explore.usi.process import EngineFailure
@@ -32,6 +35,7 @@ def play_game(
     compiled = [_compiled(player) for player in job.players]
     adaptations = Adaptation(), Adaptation()
     trace = job.leaf_rule and Trace(job.leaf_rule.learner, job.leaf_rule.td_lambda)
+    exhaustive = job.resign_below is not None or job.self_play is not None
     moves: list[str] = []
     first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
     while not (
@@ -53,27 +57,17 @@ def play_game(
                 engines.report_failure(job.players[mover], failure)
                 turn = Outcome(1 - mover, failure.reason, str(failure))
         else:
-            exhaustive = job.resign_below is not None or job.self_play is not None
+            left, seed, own = job.max_plies - ply, mix(job.seed, 2 * ply), adaptations[mover]
             result = yield Question(
-                position,
-                compiled[mover],
-                ply,
-                job.max_plies - ply,
-                mix(job.seed, 2 * ply),
-                exhaustive,
-                adaptations[mover],
-                job.seed,
+                position, compiled[mover], ply, left, seed, exhaustive, own, job.seed
             )
             temperature = job.players[mover].temperature
             choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
             visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
             turn = Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
             if trace:
-                policy = (
-                    move_distribution(result, temperature, ply),
-                    temperature_at(temperature, ply),
-                )
-                trace.add(position.board, result, choice, *policy)  # type: ignore[attr-defined]
+                chances = move_distribution(result, temperature, ply)
+                trace.add(position.board, result, choice, chances, temperature_at(temperature, ply))  # type: ignore[attr-defined]
             if job.self_play:
                 target = hcpe.candidates_of(result, job.self_play.target_temperature)
                 turn = turn._replace(candidates=target)
@@ -81,11 +75,8 @@ def play_game(
         if isinstance(turn, Outcome):
             outcome = turn
             break
-        if (
-            first_to_give_up is None
-            and turn.value is not None
-            and turn.value < (job.resign_below or 0)
-        ):
+        hopeless = turn.value is not None and turn.value < (job.resign_below or 0)
+        if hopeless and first_to_give_up is None:
             first_to_give_up = mover
             if not job.play_out:
                 outcome = Outcome(1 - mover, "resignation")
@@ -161,3 +152,55 @@ def _replay(engines: Engines, job: ProbeJob, turn: int) -> str:
         else:
             engines.give_back(player, engine)
             return move
+
+
+class Lockstep:
+    """Plays many jobs at once, each in a slot of one searcher."""
+
+    def __init__(self, game: Game, searcher: Searcher, engines: Engines | None = None) -> None:
+        self._game, self._searcher = game, searcher
+        self._engines = engines or Engines()
+        self._queue: deque[tuple[int, GameJob | ProbeJob]] = deque()
+        self._free_slots = list(range(searcher.slots))[::-1]
+        self._running: dict[int, tuple[int, Generator[Question, Any, Any]]] = {}
+        self._turns: dict[int, tuple[list[Turn], int]] = {}  # and how many have been reported
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._queue or self._running)
+
+    def submit(self, jobs: list[tuple[int, GameJob | ProbeJob]]) -> None:
+        self._queue.extend(jobs)
+
+    def new_moves(self) -> list[tuple[int, int, list[Turn]]]:
+        """Since the last call, in the games that could be resumed: job, first ply and turns."""
+        new = [(job, n, turns[n:]) for job, (turns, n) in self._turns.items() if turns[n:]]
+        self._turns = {job: (turns, len(turns)) for job, (turns, _) in self._turns.items()}
+        return new
+
+    def step(self) -> list[tuple[int, Any]]:
+        """Advance by one network call. Returns the numbers and results of the jobs that ended."""
+        answers: list[tuple[int, Any]] = []
+        while self._queue and self._free_slots:
+            (number, job), slot = self._queue.popleft(), self._free_slots.pop()
+            if isinstance(job, GameJob):
+                turns: list[Turn] = []
+                self._running[slot] = number, play_game(self._game, self._engines, job, turns)
+                if job.can_resume:
+                    self._turns[number] = turns, len(job.so_far)
+            else:
+                self._running[slot] = number, probe(self._game, self._engines, job)
+            answers.append((slot, None))
+        answers += self._searcher.step()
+
+        ended = []
+        for slot, answer in answers:
+            number, task = self._running[slot]
+            try:
+                self._searcher.ask(slot, task.send(answer))
+            except StopIteration as stop:
+                ended.append((number, stop.value))
+                del self._running[slot]
+                self._turns.pop(number, None)
+                self._free_slots.append(slot)
+        return ended

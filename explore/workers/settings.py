@@ -27,10 +27,7 @@ class ResignSettings:
 class RunSettings:
     game: str = setting("shogi", "The game", choices=GAME_NAMES)
     board_size: int | None = setting(
-        None,
-        f"The side of a Hex board; unset, {DEFAULT_SIZE}",
-        MIN_SIZE,
-        MAX_SIZE,
+        None, f"The side of a Hex board; unset, {DEFAULT_SIZE}", MIN_SIZE, MAX_SIZE
     )
     seed: int = setting(0, "Decides every opening and every random choice", 0, 2**63 - 1)
     openings: str = setting(

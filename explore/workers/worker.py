@@ -15,12 +15,11 @@ from explore.errors import InputError, RunError
 from explore.networks.device import is_out_of_memory, resolve
 from explore.networks.loading import choose_hardware
 from explore.processes import kill_descendants
-from explore.search.factory import make_searcher
-from explore.search.searcher import Searcher
+from explore.search.searcher import Searcher, make_searcher
 from explore.workers import messages
 from explore.workers.engines import Engines
 from explore.workers.jobs import Task
-from explore.workers.lockstep import Lockstep
+from explore.workers.play import Lockstep
 
 REPORT_SECONDS = 10.0  # the most play that a kill costs a game
 

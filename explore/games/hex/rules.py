@@ -14,17 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from explore.games.hex.features import PLANES, HexEncoder
-from explore.games.protocol import (
-    BLACK,
-    PACKED_BYTES,
-    WHITE,
-    Encoder,
-    Line,
-    NetworkShape,
-    Outcome,
-    Position,
-    replayed,
-)
+from explore.games.protocol import BLACK, PACKED_BYTES, WHITE, Line, NetworkShape, Outcome, replayed
 from explore.seeds import derive_seed
 
 MIN_SIZE, MAX_SIZE, DEFAULT_SIZE = 5, 13, 9
@@ -170,7 +160,7 @@ class Hex:
     def shape(self) -> NetworkShape:
         return NetworkShape(PLANES, self.size, scalars=0, policy_planes=1, any_size=True)
 
-    def position(self, line: Line) -> Position:
+    def position(self, line: Line) -> HexPosition:
         return HexPosition(line)
 
     def parse_line(self, text: str) -> Line:
@@ -195,5 +185,5 @@ class Hex:
                 f"logits; one for this Hex takes {PLANES} of {size}×{size} and gives {size * size}"
             )
 
-    def encoder(self, planes: np.ndarray, scalars: np.ndarray) -> Encoder:
+    def encoder(self, planes: np.ndarray, scalars: np.ndarray) -> HexEncoder:
         return HexEncoder(planes)

@@ -45,9 +45,9 @@ class RootSearch:
         priors, unvisited = np.exp(gaps), np.zeros(len(gaps))
         priors /= priors.sum()
         chances = (1 + np.tanh(values / (2 * PAWNS_PER_LOGIT))) / 2
+        moves, value, nodes = np.array(self._moves), float(chances[top]), self._search.nodes
         return SearchResult(
-            *(np.array(self._moves), priors, unvisited, chances, unvisited, priors),
-            *(top, float(chances[top]), self._search.nodes, variations),
+            moves, priors, unvisited, chances, unvisited, priors, top, value, nodes, variations
         )
 
 

@@ -23,19 +23,19 @@ LEAST_PRIOR = np.float32(1e-30)  # so that some move keeps a chance, however far
 class HeadAdapter:
     """Lends one search its side's head, and takes it back at the end."""
 
-    def __init__(self, workspace: Any, search: Struct, question: Question, batch: Any) -> None:
-        shape, adaptation = workspace.game.shape, question.adaptation or Adaptation()
+    def __init__(self, searcher: Any, search: Struct, question: Question, batch: Any) -> None:
+        shape, adaptation = searcher.game.shape, question.adaptation or Adaptation()
         search["turn"], search["squares"] = question.position.turn, shape.side**2
         search["planes"], search["channels"] = shape.policy_planes, batch.channels
         size = shape.policy_planes * (batch.channels + shape.side**2)
         if adaptation.head is None:
             adaptation.head = np.zeros(size, np.float32)
-        workspace.reserve(batch, size, question.compiled.simulations + 1)
-        workspace.buffers.heads[search["slot"], :size] = adaptation.head
-        self._workspace, self._head = workspace, adaptation.head
+        searcher.reserve_heads(batch, size, question.compiled.simulations + 1)
+        searcher.buffers.heads[search["slot"], :size] = adaptation.head
+        self._searcher, self._head = searcher, adaptation.head
 
     def learn(self, search: Struct, nodes: Nodes, edges: Edges) -> None:
-        self._head[:] = self._workspace.buffers.heads[search["slot"], : len(self._head)]
+        self._head[:] = self._searcher.buffers.heads[search["slot"], : len(self._head)]
 
 
 class MonteCarloSearch(Algorithm):

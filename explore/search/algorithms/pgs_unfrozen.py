@@ -20,9 +20,9 @@ Tensor = Any  # torch is imported only where it runs, since the coordinator read
 class NetworkAdapter:
     """For one move's search. The copy of the network lasts for the game."""
 
-    def __init__(self, workspace: Any, search: Struct, question: Question, batch: Any) -> None:
-        game, compiled, own = workspace.game, question.compiled, question.adaptation or Adaptation()
-        own.model = own.model or workspace.make_model(compiled.player.network).eval()
+    def __init__(self, searcher: Any, search: Struct, question: Question, batch: Any) -> None:
+        game, compiled, own = searcher.game, question.compiled, question.adaptation or Adaptation()
+        own.model = own.model or searcher.trainable_copy(compiled.player.network).eval()
         self._model, self._position, nodes = own.model, question.position, compiled.simulations + 1
         side, (planes, scalars) = game.shape.side, own.model.inputs
         self._planes = np.empty((nodes, side, side, planes), np.uint8)

@@ -7,9 +7,9 @@ import io
 import itertools
 import logging
 import pickle
-import threading
 import uuid
 from collections.abc import Callable
+from threading import Thread
 from typing import Any
 
 from distributed import Client
@@ -18,7 +18,8 @@ from distributed.comm import get_address_host
 from explore.errors import InputError, RunError
 from explore.networks.files import NetworkFile
 from explore.version import code_version
-from explore.workers import dask_host, messages
+from explore.workers import messages
+from explore.workers.cluster import host
 from explore.workers.local import Deliver
 
 CONNECT_SECONDS = 15
@@ -38,9 +39,7 @@ class DaskBackend:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say what matters
         self._loop = asyncio.new_event_loop()
         self._main = self._loop.create_task(self._serve())
-        self._thread = threading.Thread(
-            target=self._loop.run_until_complete, args=[self._main], daemon=True
-        )
+        self._thread = Thread(target=self._loop.run_until_complete, args=[self._main], daemon=True)
         self._thread.start()
 
     def grow(self, count: int) -> None:
@@ -100,7 +99,7 @@ class DaskBackend:
         self._outboxes[name] = outbox = asyncio.Queue[object]()
         try:
             await self._check_version(name)
-            present = set(await self._call(name, dask_host.start, session))
+            present = set(await self._call(name, host.start, session))
             self._deliver(name, messages.Joined(self._seat(name)))
             async with asyncio.TaskGroup() as tasks:
                 sender = tasks.create_task(self._send_on(name, session, outbox, present))
@@ -113,7 +112,7 @@ class DaskBackend:
         finally:
             self._deliver(name, messages.Lost(cause))
             with contextlib.suppress(Exception):
-                await self._call(name, dask_host.stop, session, seconds=2 * LOOK_SECONDS)
+                await self._call(name, host.stop, session, seconds=2 * LOOK_SECONDS)
 
     async def _check_version(self, name: str) -> None:
         def version_there() -> dict[str, str] | None:  # sent whole, since it cannot be imported
@@ -132,13 +131,13 @@ class DaskBackend:
             raise InputError(f"{name} has {found}. Install the same as here: {mine}.")
 
     def _seat(self, name: str) -> int:
-        host = get_address_host(name)
-        taken = {seat for other, seat in self._seats.items() if get_address_host(other) == host}
+        machine = get_address_host(name)
+        taken = {seat for other, seat in self._seats.items() if get_address_host(other) == machine}
         return self._seats.setdefault(name, next(x for x in itertools.count() if x not in taken))
 
     async def _listen(self, name: str, session: str) -> str:
         while True:
-            for message in pickle.loads(await self._call(name, dask_host.collect, session)):
+            for message in pickle.loads(await self._call(name, host.collect, session)):
                 if isinstance(message, messages.Lost):
                     return message.cause
                 self._deliver(name, message)
@@ -150,9 +149,9 @@ class DaskBackend:
             packed, networks = _pack(await outbox.get())
             for network in networks:
                 if network.sha256 not in present:
-                    await self._upload(name, dask_host.store, network.sha256, network.content())
+                    await self._upload(name, host.store, network.sha256, network.content())
                     present.add(network.sha256)
-            await self._upload(name, dask_host.post, session, packed)
+            await self._upload(name, host.post, session, packed)
 
     async def _upload(self, name: str, function: Any, key: str, content: bytes) -> None:
         seconds = SILENT_SECONDS + len(content) / SLOWEST_BYTES_A_SECOND
@@ -169,7 +168,7 @@ def _pack(message: object) -> tuple[bytes, list[NetworkFile]]:
 
     def by_hash(file: NetworkFile) -> tuple[Any, ...]:
         networks.append(file)
-        return dask_host.network_here, (file.sha256, file.form, file.activation)
+        return host.network_here, (file.sha256, file.form, file.activation)
 
     pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = copyreg.dispatch_table | {NetworkFile: by_hash}

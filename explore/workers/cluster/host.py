@@ -26,12 +26,12 @@ logging.getLogger("distributed.worker").addFilter(
 
 
 class _Session:
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         loop = asyncio.get_running_loop()
         self.outbox: asyncio.Queue[Any] = asyncio.Queue()
         self.process = WorkerProcess(lambda x: loop.call_soon_threadsafe(self.outbox.put_nowait, x))
         self.heard = time.monotonic()
-        self.watch: asyncio.Task[None] | None = None
+        self._watch = asyncio.create_task(_stop_if_abandoned(name))
 
 
 async def start(session: str, dask_worker: Worker) -> list[str]:
@@ -39,8 +39,7 @@ async def start(session: str, dask_worker: Worker) -> list[str]:
     global _networks
     _networks = Path(dask_worker.local_directory) / "explore-networks"
     _networks.mkdir(exist_ok=True)
-    _sessions[session] = _Session()
-    _sessions[session].watch = asyncio.create_task(_stop_if_abandoned(session))
+    _sessions[session] = _Session(session)
     return [path.name for path in _networks.iterdir()]
 
 
