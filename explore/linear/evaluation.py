@@ -7,15 +7,7 @@ import numpy as np
 
 from explore.games.shogi.rules import SQUARES
 from explore.jit import kernel
-from explore.linear.features import (
-    HAND_CELLS,
-    IN_HAND,
-    MATERIAL,
-    NEAR_KING,
-    PLACES,
-    SIGNS,
-    WHITES,
-)
+from explore.linear.features import HAND_CELLS, IN_HAND, MATERIAL, NEAR_KING, PLACES, SIGNS, WHITES
 from explore.linear.weights import Weights
 
 KING_PAIRS_KEPT = 64

@@ -5,9 +5,9 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from explore.errors import InputError
-from explore.networks.external_data import with_data_inlined
 
 _FOLDER = Path(__file__).with_name("bundled")
 # By game and name.
@@ -64,9 +64,8 @@ class NetworkFile:
 
     @property
     def name(self) -> str:
-        return next(
-            (name for (_, name), path in BUNDLED.items() if path == self.path), str(self.path)
-        )
+        names = {path: name for (_, name), path in BUNDLED.items()}
+        return names.get(self.path, str(self.path))
 
     @property
     def key(self) -> str:
@@ -74,5 +73,40 @@ class NetworkFile:
         return self.sha256 + (self.activation or "")
 
 
+def external_data(path: Path, content: bytes) -> tuple[Any, list[Path]]:
+    """An ONNX model, and the files that it names for its weights, whether or not they exist."""
+    if b"location" not in content:  # which spares most runs the import of onnx
+        return None, []
+    import onnx
+
+    try:
+        model = onnx.load_model_from_string(content)
+    except Exception:  # protobuf's own errors; loading the network will say what is wrong
+        return None, []
+    in_nodes = (attribute.t for node in model.graph.node for attribute in node.attribute)
+    names = {
+        str(entry.value)
+        for tensor in (*model.graph.initializer, *in_nodes)
+        if tensor.data_location == tensor.EXTERNAL
+        for entry in tensor.external_data
+        if entry.key == "location"
+    }
+    return model, [path.parent / name for name in sorted(names)]
+
+
 def _content(path: Path, form: str) -> bytes:
-    return with_data_inlined(path) if form == "onnx" else path.read_bytes()
+    """A file without external data comes back byte for byte."""
+    content = path.read_bytes()
+    model, files = external_data(path, content) if form == "onnx" else (None, [])
+    if model is None or not files:
+        return content
+    import onnx
+
+    for file in files:
+        if not file.is_file():
+            raise InputError(f"{path} keeps its weights in {file}, and there is no such file")
+    try:
+        onnx.load_external_data_for_model(model, str(path.parent))
+        return bytes(model.SerializeToString())
+    except (ValueError, OSError, onnx.checker.ValidationError) as error:
+        raise InputError(f"the external data of {path} cannot be read: {error}") from error

@@ -55,12 +55,11 @@ class Engine:
             allowed_ms = self.clock_ms + (settings.increment or 0) + (settings.byoyomi or 0)
             seconds = (allowed_ms + settings.margin) / 1000
         position = _recent(position, settings.history)
+        start = "startpos" if position.start == Shogi.start else f"sfen {position.start}"
         moves = f" moves {' '.join(position.moves)}" if position.moves else ""
         process.score_line = ""
         started = time.monotonic()
-        process.send(
-            f"position {_start_words(position.start)}{moves}", self._go(turn, other_clock_ms)
-        )
+        process.send(f"position {start}{moves}", self._go(turn, other_clock_ms))
         words = process.read_until("bestmove", seconds)[-1].split()
         if settings.timed:
             spent_ms = round(1000 * (time.monotonic() - started))
@@ -76,9 +75,8 @@ class Engine:
                 words.append(f"binc {settings.increment} winc {settings.increment}")
             else:
                 words.append(f"byoyomi {settings.byoyomi or 0}")
-        words += [
-            f"{name} {limit}" for name in ("nodes", "depth") if (limit := getattr(settings, name))
-        ]
+        limits = {"nodes": settings.nodes, "depth": settings.depth}
+        words += [f"{name} {limit}" for name, limit in limits.items() if limit]
         return " ".join(words)
 
 
@@ -89,10 +87,6 @@ def _recent(line: Line, plies: int | None) -> Line:
     for move in line.moves[:split]:
         board.push_usi(move)
     return Line(board.sfen(), line.moves[split:])
-
-
-def _start_words(sfen: str) -> str:
-    return "startpos" if sfen == Shogi.start else f"sfen {sfen}"
 
 
 def _read_score(line: str) -> tuple[float | None, int]:

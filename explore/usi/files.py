@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from explore.networks.external_data import data_files
+from explore.networks.files import external_data
 from explore.search.engine_settings import EngineSettings
 from explore.usi.options import Option
 
@@ -36,15 +36,10 @@ class FileFinder:
         """With those that are named but missing, since it matters if they appear."""
         folder = Path(settings.folder)
         values = {name: option.default for name, option in listed.items()} | dict(settings.options)
-        words = [
-            *settings.command,
-            *(word.partition("=")[2] for word in settings.command),
-            *(
-                str(value)
-                for name, value in values.items()
-                if value is not None and listed[name].kind in TEXT_OPTIONS and not _says_log(name)
-            ),
-        ]
+        words = [*settings.command, *(word.partition("=")[2] for word in settings.command)]
+        for name, value in values.items():
+            if value is not None and listed[name].kind in TEXT_OPTIONS and not _says_log(name):
+                words.append(str(value))
         words = [word for word in words if word]
         folders = [folder / word for word in words if _is_folder(folder / word)]
         # One option may name a folder and another a file in it, as YaneuraOu's do.
@@ -73,29 +68,22 @@ def _find_unnamed(command: tuple[str, ...], folder: Path, named: Iterable[Path])
     for program in programs:  # which grows
         code = _code_of(program)
         for place in {*places, program.parent} - {*SYSTEM_FOLDERS}:
-            for file in _mentioned(Path(os.path.normpath(place)), code, MAX_DEPTH):
+            for file in _files_under(Path(os.path.normpath(place)), MAX_DEPTH, code):
                 found |= _with_companions(file)
                 if file not in programs and _is_program(file):
                     programs.append(file)
     return found
 
 
-def _mentioned(folder: Path, code: bytes, depth: int) -> Iterator[Path]:
+def _files_under(folder: Path, depth: int, code: bytes | None = None) -> Iterator[Path]:
+    """With `code`, only by way of the names that it mentions."""
     for path in _entries(folder):
         name = os.fsencode(path.name.removesuffix(".py"))  # as an import has it
-        if len(name) >= SHORTEST_NAME and name in code:
+        if code is None or (len(name) >= SHORTEST_NAME and name in code):
             if _is_folder(path) and depth:
-                yield from _mentioned(path, code, depth - 1)
-            elif _is_file(path) and path.stat().st_size:  # an empty one is a lock or a marker
+                yield from _files_under(path, depth - 1, code)
+            elif _is_file(path) and (code is None or path.stat().st_size):  # not a lock or a marker
                 yield path
-
-
-def _files_under(folder: Path, depth: int) -> Iterator[Path]:
-    for path in _entries(folder):
-        if _is_folder(path) and depth:
-            yield from _files_under(path, depth - 1)
-        elif _is_file(path):
-            yield path
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -116,13 +104,12 @@ def _with_companions(path: Path) -> set[Path]:
         return {path}
     # dlshogi reads a model's own search settings from MODEL.ini.
     settings = path.with_name(f"{path.name}.ini")
-    return {path, settings, *(data_files(path) if path.suffix.lower() == ".onnx" else [])}
+    data = external_data(path, path.read_bytes())[1] if path.suffix.lower() == ".onnx" else []
+    return {path, settings, *data}
 
 
 def _is_program(path: Path) -> bool:
-    if path.suffix:
-        return path.suffix.lower() in SCRIPT_SUFFIXES
-    return os.access(path, os.X_OK)
+    return path.suffix.lower() in SCRIPT_SUFFIXES if path.suffix else os.access(path, os.X_OK)
 
 
 def _code_of(program: Path) -> bytes:

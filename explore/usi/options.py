@@ -36,10 +36,7 @@ def check_option(name: str, value: Any, listed: Mapping[str, Option]) -> None:
         raise ValueError(f"the engine has no option {name!r}. {hint}")
     kind, _, limits = listed[name]
     if kind == "spin":
-        low, high = (
-            float(limits.get(end, [default])[0])
-            for end, default in (("min", "-inf"), ("max", "inf"))
-        )
+        low, high = float(limits.get("min", ["-inf"])[0]), float(limits.get("max", ["inf"])[0])
         if not (isinstance(value, int) and low <= value <= high):
             raise ValueError(
                 f"{name} takes a whole number from {low:.12g} to {high:.12g}, not {value}."

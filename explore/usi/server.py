@@ -10,18 +10,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from explore import __version__
-from explore.games.protocol import BLACK, Game, Line, Position
+from explore.games.protocol import BLACK, Game, Line
 from explore.jit import mix, uniform
 from explore.search.player import Player
 from explore.search.request import Adaptation, CompiledPlayer, Question
 from explore.search.searcher import Searcher
 from explore.search.settings import MAX_PLIES, MAX_SIMULATIONS
-from explore.search.temperature import SearchResult, choose_move
+from explore.search.temperature import choose_move
 from explore.seeds import derive_seed
 from explore.usi.scores import centipawns_of
 
 MOVES_TO_PLAN_FOR = 30
 SAFETY_MS = 50
+OPTION_LIMITS = {
+    "Simulations": f"min 1 max {MAX_SIMULATIONS}",
+    "MaxMovesToDraw": "min 0 max 100000",
+}
 END_OF_INPUT = "\n"  # no line can be this
 
 
@@ -76,19 +80,13 @@ class Server:
     def _introduce(self) -> None:
         self._say(f"id name explore {__version__} {' '.join(self._player.name.split())}")
         self._say("id author the explore developers")
-        for name, low, high in (
-            ("Simulations", 1, MAX_SIMULATIONS),
-            ("MaxMovesToDraw", 0, 100_000),
-        ):
-            self._say(
-                f"option name {name} type spin default {self._options[name]} min {low} max {high}"
-            )
+        for name, limits in OPTION_LIMITS.items():
+            self._say(f"option name {name} type spin default {self._options[name]} {limits}")
         self._say("usiok")
 
     def _set_option(self, text: str) -> None:
-        if (found := re.fullmatch(r"name (\S+) value ([0-9]{1,9})", text)) and found[
-            1
-        ] in self._options:
+        found = re.fullmatch(r"name (\S+) value ([0-9]{1,9})", text)
+        if found and found[1] in self._options:
             self._options[found[1]] = int(found[2])
 
     def _set_position(self, text: str) -> None:
@@ -122,29 +120,22 @@ class Server:
             self._first_move_number, self._adaptations = number, (Adaptation(), Adaptation())
         ply, draw_at = number - self._first_move_number, self._options["MaxMovesToDraw"]
         seed = derive_seed(self._seed, self._games, number)
-        simulations = min(
-            max(1, limits.get("nodes", self._options["Simulations"])), MAX_SIMULATIONS
-        )
+        wanted = limits.get("nodes", self._options["Simulations"])
+        simulations = min(max(1, wanted), MAX_SIMULATIONS)
         player = replace(self._player, search=replace(self._player.search, simulations=simulations))
         plies_left = max(1, draw_at + 1 - number) if draw_at else MAX_PLIES
 
         question = Question(position, CompiledPlayer(player), ply, plies_left, mix(seed, 0))
-        self._searcher().ask(
-            0,
-            question._replace(
-                adaptation=self._adaptations[position.turn],
-                game_seed=derive_seed(self._seed, self._games),
-            ),
+        adaptation, game_seed = (
+            self._adaptations[position.turn],
+            derive_seed(self._seed, self._games),
         )
+        self._searcher().ask(0, question._replace(adaptation=adaptation, game_seed=game_seed))
         while not (finished := self._searcher().step()):
             if watch.should_stop():
                 self._searcher().cut_short(0)
         ((_, result),) = finished
-        return self._report(
-            position, result, choose_move(result, player.temperature, ply, uniform(seed, 1))
-        )
-
-    def _report(self, position: Position, result: SearchResult, choice: int) -> str:
+        choice = choose_move(result, player.temperature, ply, uniform(seed, 1))
         move = position.notation(int(result.moves[choice]))
         self._say(
             f"info depth 1 nodes {result.nodes or int(result.visits.sum())} "

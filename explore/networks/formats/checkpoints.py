@@ -5,7 +5,6 @@ Those files hold tensors by name and no architecture, so the names say which one
 
 import pickle
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +26,7 @@ PIECE_PLANES = 28  # python-dlshogi2's one input starts with these; its other pl
 # For each of dlshogi's label planes, python-dlshogi2's. Its drops go gold, bishop, rook.
 DLSHOGI2_LABEL_PLANES = [*range(24), 25, 26, 24]
 VALUE_HEAD = ("value_conv1", "value_norm1", "value_fc1", "value_fc2")
-NUMBERED_VALUE_HEAD = ("l22_v", "norm22_v", "l23_v", "l24_v")
+NUMBERED_HEADS = ("l22", "l22_2"), ("l22_v", "norm22_v", "l23_v", "l24_v")
 
 
 def read_checkpoint(path: Path, activation: str | None) -> Graph:
@@ -45,7 +44,8 @@ def read_checkpoint(path: Path, activation: str | None) -> Graph:
             "the file does not record whether it was trained with ReLU or swish. "
             "Set the player's `activation` to relu or swish"
         )
-    return _resnet(_Builder(weights, activation))
+    net = _Builder(weights, activation)
+    return net.finish(net.blocks(net.act(net.stem("norm1"))), ("policy", "policy_bias"), VALUE_HEAD)
 
 
 def _read_weights(path: Path) -> dict[str, Tensor]:
@@ -76,14 +76,10 @@ def _fixed(activation: str, asked: str | None) -> str:
 
 
 class _Builder(GraphBuilder):
-    def __init__(
-        self, weights: Mapping[str, Tensor], activation: str, epsilon: float = 1e-5
-    ) -> None:
+    def __init__(self, weights: dict[str, Tensor], activation: str, epsilon: float = 1e-5) -> None:
         super().__init__()
-        self.weights, self._activation, self._epsilon = dict(weights), activation, epsilon
-        self._unread = {
-            name for name in weights if "num_batches" not in name and "_aux" not in name
-        }
+        self.weights, self._activation, self._epsilon = weights, activation, epsilon
+        self._unread = {x for x in weights if "num_batches" not in x and "_aux" not in x}
 
     def act(self, x: str) -> str:
         return self.step("Relu" if self._activation == "relu" else "Swish", x)
@@ -124,9 +120,7 @@ class _Builder(GraphBuilder):
             )
         return x
 
-    def finish(
-        self, x: str, policy: tuple[str, str], value: tuple[str, ...], planes: int, scalars: int
-    ) -> Graph:
+    def finish(self, x: str, policy: tuple[str, str], value: tuple[str, ...]) -> Graph:
         logits = self.step("Flatten", self.conv(x, policy[0]))
         self.step("Add", logits, self._take(f"{policy[1]}.bias"), output="output_policy")
         hidden = self.step("Flatten", self.act(self.conv(x, value[0], value[1])))
@@ -137,22 +131,19 @@ class _Builder(GraphBuilder):
                 f"it has layers that a plain ResNet lacks, such as {min(self._unread)}. "
                 "Export it as ONNX"
             )
+        if "conv1.weight" in self.weights:  # python-dlshogi2's, with one input
+            planes, scalars = PIECE_PLANES, self.weights["conv1.weight"].shape[1] - PIECE_PLANES
+        else:
+            planes, scalars = (self.weights[f"{x}.weight"].shape[1] for x in ("l1_1_1", "l1_2"))
         return Graph(self.steps, self.constants, (planes, 9, 9), scalars)
 
-    def inputs_of(self, layer: str) -> int:
-        return self.weights[f"{layer}.weight"].shape[1]
-
     def _linear(self, x: str, layer: str) -> str:
-        return self.step(
-            "Gemm", x, self._take(f"{layer}.weight"), self._take(f"{layer}.bias"), transB=1
-        )
+        weight, bias = self._take(f"{layer}.weight"), self._take(f"{layer}.bias")
+        return self.step("Gemm", x, weight, bias, transB=1)
 
     def _norm(self, layer: str) -> tuple[Tensor, Tensor]:
-        gain, bias, mean, variance = (
-            self._take(f"{layer}.{part}")
-            for part in ("weight", "bias", "running_mean", "running_var")
-        )
-        return scale_and_shift(gain, bias, mean, variance, self._epsilon)
+        parts = "weight", "bias", "running_mean", "running_var"
+        return scale_and_shift([self._take(f"{layer}.{part}") for part in parts], self._epsilon)
 
     def _take(self, name: str, optional: bool = False) -> Tensor:
         """A bias that is `optional` and absent is zeros."""
@@ -164,19 +155,12 @@ class _Builder(GraphBuilder):
         return torch.zeros(len(self.weights[name.removesuffix("bias") + "weight"]))
 
 
-def _resnet(net: _Builder) -> Graph:
-    trunk = net.blocks(net.act(net.stem("norm1")))
-    return net.finish(
-        trunk, ("policy", "policy_bias"), VALUE_HEAD, net.inputs_of("l1_1_1"), net.inputs_of("l1_2")
-    )
-
-
 def _numbered_resnet(net: _Builder) -> Graph:
     """dlshogi's resnet10_swish."""
     x = net.act(net.stem("norm1"))
     for n in range(2, 22, 2):
         x = net.block(x, (f"l{n}", f"norm{n}"), (f"l{n + 1}", f"norm{n + 1}"))
-    return _finish_numbered(net, x)
+    return net.finish(x, *NUMBERED_HEADS)
 
 
 def _wide_resnet(net: _Builder) -> Graph:
@@ -185,24 +169,13 @@ def _wide_resnet(net: _Builder) -> Graph:
     for n in range(2, 22, 2):
         y = net.act(net.conv(net.act(net.normed(x, f"norm{n - 1}")), f"l{n}", f"norm{n}"))
         x = net.step("Add", net.conv(y, f"l{n + 1}"), x)
-    return _finish_numbered(net, net.act(net.normed(x, "norm21")))
-
-
-def _finish_numbered(net: _Builder, trunk: str) -> Graph:
-    return net.finish(
-        trunk, ("l22", "l22_2"), NUMBERED_VALUE_HEAD, net.inputs_of("l1_1_1"), net.inputs_of("l1_2")
-    )
+    return net.finish(net.act(net.normed(x, "norm21")), *NUMBERED_HEADS)
 
 
 def _dlshogi2(net: _Builder) -> Graph:
     # Reordering the policy's weights lets every network share dlshogi's labels.
-    weights = net.weights
-    weights["policy_conv.weight"] = weights["policy_conv.weight"][DLSHOGI2_LABEL_PLANES]
-    weights["policy_bias.bias"] = (
-        weights["policy_bias.bias"].view(-1, 81)[DLSHOGI2_LABEL_PLANES].flatten()
-    )
+    weight, bias = net.weights["policy_conv.weight"], net.weights["policy_bias.bias"]
+    net.weights["policy_conv.weight"] = weight[DLSHOGI2_LABEL_PLANES]
+    net.weights["policy_bias.bias"] = bias.view(-1, 81)[DLSHOGI2_LABEL_PLANES].flatten()
     x = net.act(net.conv(net.step("Concat", "input1", "input2", axis=1), "conv1", "norm1"))
-    scalars = net.inputs_of("conv1") - PIECE_PLANES
-    return net.finish(
-        net.blocks(x), ("policy_conv", "policy_bias"), VALUE_HEAD, PIECE_PLANES, scalars
-    )
+    return net.finish(net.blocks(x), ("policy_conv", "policy_bias"), VALUE_HEAD)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load, save
-from torch import Tensor
 
 from explore.networks.graph.steps import Graph, Step
 from explore.storage import safetensors_metadata, write_whole
@@ -24,7 +23,7 @@ def write_native(graph: Graph, path: Path) -> Path:
     }
     tensors = {name: x.cpu().contiguous().clone() for name, x in graph.constants.items()}
     # One key, because several would come out in any order, and equal networks must hash alike.
-    metadata = {"explore": json.dumps(layout, default=_tensor_as_json)}
+    metadata = {"explore": json.dumps(layout, default=lambda x: {"tensor": x.tolist()})}
     return write_whole(path, save(tensors, metadata))
 
 
@@ -40,10 +39,6 @@ def read_native(path: Path) -> Graph:
     return Graph(
         steps, constants, tuple(layout["planes"]), layout["scalars"], opset=layout["opset"]
     )
-
-
-def _tensor_as_json(attribute: Tensor) -> dict[str, object]:
-    return {"tensor": attribute.tolist()}
 
 
 def _tensor_from_json(fields: dict[str, object]) -> object:

@@ -18,30 +18,19 @@ def write_onnx(graph: Graph, policy_size: int, path: Path) -> Path:
     graph, opset = fold_batch_norms(graph), graph.opset or OPSET
     planes, *board = graph.planes
     sides = board if all(board) else ["height", "width"]
-    inputs: dict[str, list[Any]] = {"input1": [planes, *sides], "input2": [graph.scalars, *sides]}
-    outputs: dict[str, list[Any]] = {
-        "output_policy": [policy_size if all(board) else "cells"],
-        "output_value": [1],
-    }
+    batch = graph.fixed_batch or "batch_size"
+
+    def described(**sizes: list[Any]) -> list[onnx.ValueInfoProto]:
+        info = helper.make_tensor_value_info
+        return [info(name, TensorProto.FLOAT, [batch, *x]) for name, x in sizes.items() if x[0]]
+
+    inputs = described(input1=[planes, *sides], input2=[graph.scalars, *sides])
+    outputs = described(output_policy=[policy_size if all(board) else "cells"], output_value=[1])
     used = {name for step in graph.steps for name in step.inputs}
-    described = [
-        [
-            helper.make_tensor_value_info(
-                name, TensorProto.FLOAT, [graph.fixed_batch or "batch_size", *size]
-            )
-            for name, size in tensors.items()
-            if size[0]
-        ]
-        for tensors in (inputs, outputs)
-    ]
+    nodes = [node for step in graph.steps for node in _nodes(step, opset)]
+    weights = [_proto(x, name) for name, x in graph.constants.items() if name in used]
     model = helper.make_model(
-        helper.make_graph(
-            [node for step in graph.steps for node in _nodes(step, opset)],
-            "explore",
-            described[0],
-            described[1],
-            [_proto(x, name) for name, x in graph.constants.items() if name in used],
-        ),
+        helper.make_graph(nodes, "explore", inputs, outputs, weights),
         opset_imports=[helper.make_opsetid("", opset)],
         producer_name="explore",
     )

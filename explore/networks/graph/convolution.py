@@ -25,19 +25,16 @@ class Convolution:
             raise ValueError("only 2-D convolutions with explicit, even padding are supported")
         steps = [*strides, *dilations]  # oneDNN divides by these without a look
         if (
-            len(steps) != 4
-            or len(pads) != 4
+            (len(steps), len(pads)) != (4, 4)
             or min(*steps, group, *weight.shape) < 1
             or min(pads) < 0
         ):
             raise ValueError("a convolution has an impossible size, stride, padding or group")
-        self._padding, self._strides = list(pads[:2]), list(strides)
-        self._dilations, self._group = list(dilations), group
+        self._geometry = list(pads[:2]), list(strides), list(dilations), group
         self._bias, self._relu = bias, relu
         self._weight = weight.contiguous(memory_format=torch.channels_last)
         self._packed = None
         if _onednn_runs(weight):
-            self._geometry = (self._padding, self._strides, self._dilations, group)
             typical_input = [64, weight.shape[1] * group, 9, 9]
             self._packed = torch.ops.mkldnn._reorder_convolution_weight(
                 self._weight, *self._geometry, typical_input
@@ -46,15 +43,8 @@ class Convolution:
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         x = x.contiguous(memory_format=torch.channels_last)
         if self._packed is None:
-            y = functional.conv2d(
-                x,
-                self._weight,
-                self._bias,
-                self._strides,
-                self._padding,
-                self._dilations,
-                self._group,
-            )
+            padding, strides, dilations, group = self._geometry
+            y = functional.conv2d(x, self._weight, self._bias, strides, padding, dilations, group)
             y = y if residual is None else y + residual
             return y.relu_() if self._relu else y
 

@@ -30,9 +30,8 @@ def _gather(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
     if indices.ndim == 0:
         return x.select(axis, int(indices))
     wrapped = tuple(index % x.shape[axis] for index in _integers(indices))
-    return x.index_select(axis, _placed(wrapped, x.device, torch.int64)).unflatten(
-        axis, indices.shape
-    )
+    placed = _placed(wrapped, x.device, torch.int64)
+    return x.index_select(axis, placed).unflatten(axis, indices.shape)
 
 
 def _gemm(
@@ -48,15 +47,8 @@ def _gemm(
     return alpha * (a @ b) if c is None else torch.addmm(c, a, b, alpha=alpha, beta=beta)
 
 
-def _batch_norm(
-    x: Tensor,
-    scale: Tensor,
-    bias: Tensor,
-    mean: Tensor,
-    variance: Tensor,
-    epsilon: float = 1e-5,
-    **_training_only: Any,
-) -> Tensor:
+def _batch_norm(x: Tensor, *norm: Tensor, epsilon: float = 1e-5, **_training_only: Any) -> Tensor:
+    scale, bias, mean, variance = norm
     return functional.batch_norm(x, mean, variance, scale, bias, eps=epsilon)
 
 

@@ -24,10 +24,8 @@ def new_resnet(shape: NetworkShape, blocks: int, channels: int, seed: int) -> Gr
     squares = shape.side**2
     if shape.any_size:
         net.step("Flatten", policy, output="output_policy")
-        width = channels
-        summary = net.step(
-            "GlobalAveragePool", net.step("Relu", net.normed_conv(x, width, width, 1))
-        )
+        features = net.step("Relu", net.normed_conv(x, channels, channels, 1))
+        width, summary = channels, net.step("GlobalAveragePool", features)
     else:
         by_label = torch.zeros(shape.policy_planes * squares)
         net.step("Add", net.step("Flatten", policy), by_label, output="output_policy")
@@ -50,14 +48,12 @@ class _Builder(GraphBuilder):
 
     def normed_conv(self, x: str, inputs: int, outputs: int, size: int, gain: float = 1.0) -> str:
         scale_bias_mean_variance = (torch.full([outputs], value) for value in (gain, 0.0, 0.0, 1.0))
-        return self.step(
-            "BatchNormalization", self.conv(x, inputs, outputs, size), *scale_bias_mean_variance
-        )
+        convolved = self.conv(x, inputs, outputs, size)
+        return self.step("BatchNormalization", convolved, *scale_bias_mean_variance)
 
     def linear(self, x: str, inputs: int, outputs: int, gain: float = 1.0) -> str:
-        return self.step(
-            "Gemm", x, self._random(gain, outputs, inputs), torch.zeros(outputs), transB=1
-        )
+        weight = self._random(gain, outputs, inputs)
+        return self.step("Gemm", x, weight, torch.zeros(outputs), transB=1)
 
     def _random(self, gain: float, *size: int) -> Tensor:
         weight = torch.randn(size, generator=self._generator)

@@ -35,24 +35,17 @@ class Network:
         self.device, self.dtype = device, dtype
         self.bf16_trunk = dtype == torch.bfloat16
         graph = fold_batch_norms(graph)
-        self.planes, self.scalars, self.fixed_batch = (
-            graph.planes,
-            graph.scalars,
-            graph.fixed_batch,
-        )
-        self._place(graph)
-        shapes = self._trace(graph.steps)
+        self.planes, self.scalars = graph.planes, graph.scalars
+        self.fixed_batch = graph.fixed_batch
+        shapes = self._trace(graph)
         self.policy_size = shapes["output_policy"][1:].numel()
         self.weight_count = sum(x.numel() for x in graph.constants.values())
         self.trunk = policy_trunk(graph, shapes)
         self.trunk_shape = shapes[self.trunk][1:] if self.trunk else torch.Size()
         graph = unflatten_policy(graph, shapes)
-        self._place(graph)
-        shapes = self._trace(graph.steps)
+        shapes = self._trace(graph)
         self._calls = self._compile(fuse_convolutions(graph.steps, shapes))
-        self.unordered(
-            *self._blank_inputs()
-        )  # so that a graph which cannot run is refused at loading
+        self.unordered(*self._blank_inputs())  # so that a graph which cannot run is refused now
         labels = torch.arange(self.policy_size).reshape(1, *shapes["output_policy"][1:])
         self.places = _by_square(labels).flatten().argsort().numpy()
 
@@ -86,20 +79,18 @@ class Network:
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
         return run_calls(calls, self._constants | graph_inputs(planes, scalars, self.dtype))
 
-    def _place(self, graph: Graph) -> None:
-        self._constants: dict[str, Any] = {"": None} | {
-            name: tensor.to(self.device, self.dtype) if tensor.is_floating_point() else tensor
-            for name, tensor in graph.constants.items()
-        }
-
     def _blank_inputs(self) -> tuple[Tensor, Tensor]:
         blank = functools.partial(torch.zeros, dtype=torch.uint8, device=self.device)
         count = self.fixed_batch or 2
         return blank(count, *self.planes[1:], self.planes[0]), blank(count, self.scalars)
 
-    def _trace(self, steps: list[Step]) -> dict[str, torch.Size]:
-        """The shape of every computed tensor."""
-        calls: list[Call] = [(*self._bind(step), step.outputs, []) for step in steps]
+    def _trace(self, graph: Graph) -> dict[str, torch.Size]:
+        """Put the constants on the device, and find the shape of every computed tensor."""
+        self._constants: dict[str, Any] = {"": None} | {
+            name: tensor.to(self.device, self.dtype) if tensor.is_floating_point() else tensor
+            for name, tensor in graph.constants.items()
+        }
+        calls: list[Call] = [(*self._bind(step), step.outputs, []) for step in graph.steps]
         tensors = self._run(calls, *self._blank_inputs())
         return {name: x.shape for name, x in tensors.items() if name not in self._constants}
 

@@ -40,15 +40,13 @@ class GraphBuilder:
         self.constants: dict[str, Tensor] = {}
 
     def step(
-        self, operator: str, *inputs: str | Tensor, output: str = "", **attributes: object
+        self, operator: str, *inputs: str | Tensor, output: str = "", **attributes: Any
     ) -> str:
-        names = [self._name_of(x) for x in inputs]
+        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
         self.steps.append(Step(operator, names, [output or f"x{len(self.steps)}"], attributes))
         return self.steps[-1].outputs[0]
 
-    def _name_of(self, x: str | Tensor) -> str:
-        if isinstance(x, str):
-            return x
+    def _constant(self, x: Tensor) -> str:
         self.constants[name := f"weight{len(self.constants)}"] = x
         return name
 
@@ -73,10 +71,9 @@ def run_calls(calls: list[Call], tensors: dict[str, Any]) -> dict[str, Any]:
     return tensors
 
 
-def scale_and_shift(
-    gain: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, epsilon: float
-) -> tuple[Tensor, Tensor]:
+def scale_and_shift(norm: list[Tensor], epsilon: float) -> tuple[Tensor, Tensor]:
     """What a batch norm does to each channel, once its statistics are fixed."""
+    gain, bias, mean, variance = norm
     scale = gain / (variance + epsilon).sqrt()
     return scale, bias - mean * scale
 
@@ -92,10 +89,8 @@ def fold_batch_norms(graph: Graph) -> Graph:
         ):
             steps.append(replace(step, attributes=step.attributes.copy()))
             continue
-        gain, bias, mean, variance = (constants[name] for name in step.inputs[1:])
-        scale, shift = scale_and_shift(
-            gain, bias, mean, variance, step.attributes.get("epsilon", 1e-5)
-        )
+        norm = [constants[name] for name in step.inputs[1:]]
+        scale, shift = scale_and_shift(norm, step.attributes.get("epsilon", 1e-5))
         weight, *own_bias = (constants[name] for name in last.inputs[1:] if name)
         names = [f"{step.outputs[0]}/{part}" for part in ("weight", "bias")]
         constants[names[0]] = weight * scale[:, None, None, None]
@@ -109,14 +104,9 @@ def fuse_convolutions(steps: list[Step], shapes: dict[str, torch.Size]) -> list[
     readers = _readers(steps)
     fused: list[Step] = []
     for step in steps:
-        last = fused[-1] if fused else None
-        if (
-            last is None
-            or last.operator != "Conv"
-            or last.attributes.get("relu")
-            or last.outputs[0] not in step.inputs
-            or readers[last.outputs[0]] > 1
-        ):
+        last = fused[-1] if fused else step
+        is_open = last.operator == "Conv" and not last.attributes.get("relu")
+        if not is_open or last.outputs[0] not in step.inputs or readers[last.outputs[0]] > 1:
             fused.append(step)
         elif step.operator == "Relu":
             last.attributes["relu"] = True
