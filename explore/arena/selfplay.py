@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -69,7 +68,8 @@ def write_data(path: Path, records: Iterable[Record]) -> Path:
 
 def count(game: Game, records: Iterable[Record]) -> Counts:
     results, reasons = Counter[str](), Counter[str]()
-    distinct, plies, positions, left_out = _DistinctKeys(), 0, 0, 0
+    plies = positions = left_out = 0
+    smallest, new = np.zeros(0, np.int64), bytearray()  # of the positions' keys
     for record in records:
         results[record["result"]] += 1
         reasons[record["reason"]] += 1
@@ -78,34 +78,26 @@ def count(game: Game, records: Iterable[Record]) -> Counts:
             left_out += 1
             continue
         line = Line(record["start"], (*record["opening"], *record["moves"]))
-        distinct.add(game.position(line).trail[len(record["opening"]) : -1])
+        new += game.position(line).trail[len(record["opening"]) : -1]
         positions += len(record["moves"])
-    unique = min(positions, distinct.count())
+        if len(new) > 8 * EXACT_POSITIONS:
+            smallest, new = _smallest_keys(smallest, new), bytearray()
+    smallest = _smallest_keys(smallest, new)
+    distinct = len(smallest)
+    if distinct == EXACT_POSITIONS:  # hashes spread evenly, so these tell how many there were
+        distinct = min(positions, round((distinct - 1) * 2.0**63 / smallest[-1]))
     return Counts(
-        *(results.total(), plies, positions, unique, unique / max(1, positions)),
-        {side: results[side] for side in ("black", "draw", "white")},
-        *(left_out, sum(reasons[reason] for reason in FORFEITS), reasons["max_plies"]),
+        games=results.total(),
+        plies=plies,
+        positions=positions,
+        distinct_positions=distinct,
+        unique_positions=distinct / max(1, positions),
+        results={side: results[side] for side in ("black", "draw", "white")},
+        left_out=left_out,
+        forfeits=sum(reasons[reason] for reason in FORFEITS),
+        drawn_by_limit=reasons["max_plies"],
     )
 
 
-class _DistinctKeys:
-    """Keeps only the smallest keys. Hashes spread evenly, so those tell how many there were."""
-
-    def __init__(self) -> None:
-        self._smallest = np.zeros(0, np.int64)
-        self._new = bytearray()
-
-    def add(self, keys: Any) -> None:
-        self._new += keys
-        if len(self._new) > 8 * EXACT_POSITIONS:
-            self._merge()
-
-    def count(self) -> int:
-        self._merge()
-        if len(self._smallest) < EXACT_POSITIONS:
-            return len(self._smallest)
-        return round((EXACT_POSITIONS - 1) * 2.0**63 / self._smallest[-1])
-
-    def _merge(self) -> None:
-        new, self._new = np.frombuffer(self._new, np.int64), bytearray()
-        self._smallest = np.union1d(self._smallest, new)[:EXACT_POSITIONS]
+def _smallest_keys(old: np.ndarray, new: bytearray) -> np.ndarray:
+    return np.union1d(old, np.frombuffer(new, np.int64))[:EXACT_POSITIONS]

@@ -79,10 +79,8 @@ class Train(Command[TrainResult]):
             run.arena.observer.say(f"Iteration {row.iteration} of {size}: {', '.join(figures)}")
             curves = {"iteration": row.iteration, "training": row.training, "pieces": row.pieces}
             unique = (row.selfplay or {}).get("unique_positions")
-            curve = row.on_ladder and as_dict(row.on_ladder)
-            run.tracker.publish_step(
-                row.iteration, curves | {"unique_positions": unique, "curve": curve}
-            )
+            others = {"unique_positions": unique, "curve": row.on_ladder and as_dict(row.on_ladder)}
+            run.tracker.publish_step(row.iteration, curves | others)
         final, opponent = iterations.final_score(), plan.opponent
         return TrainResult(
             recipe=plan.name,
@@ -105,9 +103,8 @@ class Train(Command[TrainResult]):
         verdict = wording.comparison(trained, result.opponent, final)
         played = sum(row.selfplay["games"] for row in rows if row.selfplay)
         positions = sum(row.training["positions"] for row in rows if row.training)
-        sources = [f"{positions:,} positions"] * is_network + [
-            f"{played:,} games of self-play"
-        ] * bool(played)
+        sources = [f"{positions:,} positions"] if is_network else []
+        sources += [f"{played:,} games of self-play"] if played else []
         rounds = wording.counted(len(rows), "iteration")
         ladder = rows[0].on_ladder and plots.elo_by_iteration(rows, final, not self.plan.opponent)
         return Report(
@@ -134,9 +131,8 @@ class Train(Command[TrainResult]):
 def _figures(row: Iteration) -> dict[str, str]:
     """Losses are on held-out positions where there were any."""
     if not row.training:
-        return {
-            kind: f"{row.pieces[kind]:.2f}" for kind in KINDS if row.pieces and kind in row.pieces
-        }
+        pieces = row.pieces or {}
+        return {kind: f"{pieces[kind]:.2f}" for kind in KINDS if kind in pieces}
     figures = row.training.get("held_out", row.training)
     return {
         "policy loss": f"{figures['policy_loss']:.3f}",

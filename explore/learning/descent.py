@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save
 
 from explore.arena.arena import Arena, Pairing, PlayedPair
-from explore.arena.openings import Openings
 from explore.arena.schedule import Schedule, Stage
 from explore.arena.selfplay import pairs_for
 from explore.learning.settings import LearningSettings, TrainSettings
 from explore.linear.weights import LARGEST, SIZE, Weights, parts_of
-from explore.search.player import Player
-from explore.search.settings import LeafRule
+from explore.records.journal import Journal
 from explore.storage import write_whole
 
 PROGRESS_FORMAT = 1
@@ -50,26 +47,24 @@ class Descent:
 
     def __init__(
         self,
-        arena: Arena,
-        label: str,
-        teacher: Player,
+        journal: Journal,
+        pairing: Pairing,
         settings: LearningSettings,
-        openings: Openings,
         start: Progress,
-        stretches: int = 1,
+        stretches: int,
     ) -> None:
         """A `linear` rate reaches 0 at the end of so many stretches."""
-        self.label, self.progress, self._train = label, start, settings.train
-        self._first_step, self.pairs = start.steps, pairs_for(settings.selfplay.games)
+        self.pairing, self.label, self.progress = pairing, pairing.label, start
+        self._train, self._first_step = settings.train, start.steps
+        self.pairs = pairs_for(settings.selfplay.games)
         self._last_step = stretches * -(-self.pairs // (self._train.batch_games // 2))
-        rule = LeafRule(settings.learner, settings.train.td_lambda)
-        self.pairing = Pairing(label, teacher, teacher, openings=openings, leaf_rule=rule)
-        self._path = arena.journal.folder / "progress" / f"{label.replace('/', '-')}.safetensors"
+        self._path = journal.folder / "progress" / f"{self.label.replace('/', '-')}.safetensors"
         self._path.parent.mkdir(exist_ok=True)
         if self._path.exists():
-            self.progress = _read(self._path)
+            arrays = load_file(self._path)
+            self.progress = Progress(arrays["theta"], arrays["mean_square"], int(arrays["steps"]))
             # After a power cut, the file may be ahead of the journal.
-            if not arena.journal.holds(label, self.pairs_done):
+            if not journal.holds(self.label, self.pairs_done):
                 self.progress = start
 
     @property
@@ -87,11 +82,6 @@ class Descent:
         self.progress = self.progress.after(gradient, self._train, self._last_step)
         arrays = {name: np.array(value) for name, value in vars(self.progress).items()}
         write_whole(self._path, save(arrays, {"format": str(PROGRESS_FORMAT)}))
-
-
-def _read(path: Path) -> Progress:
-    arrays = load_file(path)
-    return Progress(arrays["theta"], arrays["mean_square"], int(arrays["steps"]))
 
 
 class Descents(Schedule):

@@ -51,10 +51,8 @@ class Iterations:
             if self._pairs:
                 label, anchor = f"rating-{number}", ladder.anchor
                 tally = self._match(label, number, anchor, range(self._pairs), f"{title}: rating")
-                rung, on_ladder = (
-                    Rung(anchor, Score.of(label, tally)),
-                    ladder.add(number, tally.rating()),
-                )
+                rung = Rung(anchor, Score.of(label, tally))
+                on_ladder = ladder.add(number, tally.rating())
             seconds = journal.remember(f"ended/{number}", lambda: journal.seconds)
             self.rows.append(Iteration(number, seconds, on_ladder, rung, **figures))
             yield self.rows[-1]

@@ -111,12 +111,8 @@ def plan_recipe(name: str, overrides: Overrides) -> RecipePlan:
                 f"the {role} searches with the network being trained, so it cannot have its own. "
                 f"To begin from that one, use start={player.network.name}."
             )
-        own = player.weights
-        if (
-            learning.start_weights
-            and own
-            and own.name not in ("textbook", learning.start_weights.name)
-        ):
+        own, start = player.weights, learning.start_weights
+        if own and start and own.name not in ("textbook", start.name):
             raise InputError(
                 f"the {role} searches with the weights being trained, so it cannot have its own. "
                 f"To begin from those, use start={own.name}."

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,28 +13,42 @@ from torch import Tensor
 from torch.nn import functional
 
 from explore.arena.observer import Observer
-from explore.errors import RunError
+from explore.errors import InputError, RunError
 from explore.games.protocol import Game
 from explore.learning.data.dataset import Dataset
 from explore.learning.data.samples import Batch, Chunk, Samples
-from explore.learning.settings import TrainSettings
+from explore.learning.settings import ModelSettings, TrainSettings
 from explore.networks.device import DTYPES, is_out_of_memory
+from explore.networks.files import NetworkFile
+from explore.networks.graph.resnet import new_resnet
 from explore.networks.graph.steps import Graph
 from explore.networks.graph.trainable import Trainable
+from explore.networks.loading import read_graph
 from explore.seeds import derive_seed
 from explore.storage import write_whole
 
 WARM_UP_STEPS = 50
 SMALLEST_PIECE = 4  # even pieces of at most this many leave none of 1, which batch norm refuses
 FIGURES = ("policy_loss", "value_loss", "accuracy")
-Figures = dict[str, float]
+Figures = dict[str, Any]
+
+
+def starting_graph(game: Game, start: NetworkFile | None, model: ModelSettings, seed: int) -> Graph:
+    if start is None:
+        return new_resnet(game.shape, model.blocks, model.channels, seed)
+    if (graph := read_graph(start)).fixed_batch:
+        raise InputError(
+            f"{start.path} has a fixed batch size, so it cannot be trained. "
+            "Export it without --fixed_batchsize."
+        )
+    return graph
 
 
 class Trainer:
     def __init__(
         self, game: Game, graph: Graph, settings: TrainSettings, device: str, precision: str
     ) -> None:
-        self.game, self._settings = game, settings
+        self._game, self._settings = game, settings
         self._device = torch.device(device)
         self.model = Trainable(graph, self._device)
         self._autocast = torch.autocast(self._device.type, DTYPES[precision], precision != "fp32")
@@ -69,7 +84,11 @@ class Trainer:
         title: str = "",
     ) -> Figures:
         """One iteration's epochs. Returns the positions trained on, and their mean figures."""
-        settings = self._settings
+        if not data.positions:
+            raise TrainingFailed(
+                "self-play gave no position to train on: every game was forfeited."
+            )
+        settings, started = self._settings, time.monotonic()
         chunks = data.stretch(iteration * settings.epochs, (iteration + 1) * settings.epochs, seed)
         total, done = int(chunks[:, 2].sum()), 0
         sums = torch.zeros(len(FIGURES), device=self._device)
@@ -87,15 +106,17 @@ class Trainer:
         outputs = torch.tensor(list(self.test([batch]).values()))
         if not all(x.isfinite().all() for x in (sums, outputs, *self.model.parameters())):
             raise TrainingFailed("training diverged. Lower train.learning_rate.")
-        return {"positions": done} | _named(sums / done)
+        figures = {"positions": done} | _named(sums / done)
+        if data.held_out:
+            figures["held_out"] = self.test(self.read(data.held_out).batches(None))
+        return figures | {"seconds": round(time.monotonic() - started, 3)}
 
     def step(self, batch: Batch, progress: float) -> Tensor:
         """`progress` runs from 0 to 1 over all iterations."""
         settings = self._settings
         self._steps += 1
-        share = (1 - progress if settings.schedule == "linear" else 1) * min(
-            1, self._steps / WARM_UP_STEPS
-        )
+        decay = 1 - progress if settings.schedule == "linear" else 1
+        share = decay * min(1, self._steps / WARM_UP_STEPS)
         for group in self._optimizer.param_groups:
             group["lr"] = settings.learning_rate * share
         figures = self._pass(batch)
@@ -111,7 +132,7 @@ class Trainer:
         return _named(torch.stack(sums).sum(0) / sum(counts))
 
     def read(self, chunks: Sequence[Chunk]) -> Samples:
-        return Samples(self.game, self.model.inputs, chunks, self._settings)
+        return Samples(self._game, self.model.inputs, chunks, self._settings)
 
     def _pass(self, batch: Batch) -> Tensor:
         """Its figures and, in training, its gradient, in pieces as large as memory allows."""
@@ -129,26 +150,20 @@ class Trainer:
                     raise RunError("there is not enough memory to train this network") from error
 
     def _share(self, piece: Batch, whole: int) -> Tensor:
-        figures = self._figures(piece) * (len(piece.values) / whole)
-        if self.model.training:
-            self._scaler.scale(figures[0] + self._settings.value_weight * figures[1]).backward()
-        return figures.detach()
-
-    def _figures(self, batch: Batch) -> Tensor:
         planes, scalars, labels, policy, values = (
-            torch.from_numpy(x).to(self._device, non_blocking=True) for x in batch
+            torch.from_numpy(x).to(self._device, non_blocking=True) for x in piece
         )
         with self._autocast:
             logits, value_logits = self.model(planes, scalars)
         # A search only ever reads the legal moves, so no weight is spent on learning the rules.
         legal = logits.gather(1, labels).float().masked_fill(policy < 0, -1e9)
-        return torch.stack(
-            [
-                functional.cross_entropy(legal, policy.clamp(min=0)),
-                functional.binary_cross_entropy_with_logits(value_logits, values),
-                (legal.argmax(1) == policy.argmax(1)).float().mean(),
-            ]
-        )
+        policy_loss = functional.cross_entropy(legal, policy.clamp(min=0))
+        value_loss = functional.binary_cross_entropy_with_logits(value_logits, values)
+        accuracy = (legal.argmax(1) == policy.argmax(1)).float().mean()
+        figures = torch.stack([policy_loss, value_loss, accuracy]) * (len(values) / whole)
+        if self.model.training:
+            self._scaler.scale(figures[0] + self._settings.value_weight * figures[1]).backward()
+        return figures.detach()
 
 
 class TrainingFailed(RunError):

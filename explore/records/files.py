@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from explore.games.protocol import Game
+from explore.records.games import Record
 from explore.records.kifu import csa_collection
 from explore.storage import replacing
 
@@ -31,9 +32,7 @@ def write_csv(path: Path, rows: Iterable[Iterable[str]]) -> Path:
     return write_text(path, [text.getvalue()])
 
 
-def write_games(
-    folder: Path, game: Game, records: Callable[[], Iterable[Mapping[str, Any]]]
-) -> list[Path]:
+def write_games(folder: Path, game: Game, records: Callable[[], Iterable[Record]]) -> list[Path]:
     readable = ({key: x for key, x in record.items() if key != "hcpe3"} for record in records())
     lines = (json.dumps(record, separators=(",", ":")) + "\n" for record in readable)
     written = [write_text(folder / "games.jsonl", lines)]

@@ -39,10 +39,7 @@ def only_candidate(move: int) -> bytes:
 
 
 def hcpe3_game(
-    game: Game,
-    opening: Line,
-    turns: Sequence[tuple[int, float | None, bytes]],
-    outcome: Outcome,
+    game: Game, opening: Line, turns: Sequence[tuple[int, float | None, bytes]], outcome: Outcome
 ) -> bytes:
     """Each turn is a move, its value and its candidates. The opening's moves have none."""
     position, parts = game.position(Line(opening.start)), []

@@ -3,9 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import cshogi
 from cshogi import KIF
@@ -13,10 +12,10 @@ from cshogi import KIF
 from explore.errors import InputError
 from explore.games.protocol import BLACK
 from explore.games.shogi.rules import Shogi
+from explore.records.games import Record
 from explore.storage import write_whole
 from explore.usi.scores import centipawns_of
 
-Record = Mapping[str, Any]
 # Each format's last move, by reason. All but a declaration say that the side to move did not win.
 ENDINGS = {
     "checkmate": ("投了", "%TORYO"),  # %TSUMI is a draw to some readers
@@ -48,15 +47,8 @@ def kif(record: Record, declare_utf8: bool = False) -> str:
         "反則勝ち" if _won_by_the_last_movers_foul(record, board) else ENDINGS[record["reason"]][0]
     )
     summary = ending if record["result"] == "draw" else f"{SIDE_NAMES[record['result']]}の勝ち"
-    return "\n".join(
-        [
-            *lines,
-            f"{count + 1:>4} {ending}",
-            f"*{record['reason']}",
-            f"まで{count}手で{summary}",
-            "",
-        ]
-    )
+    lines += [f"{count + 1:>4} {ending}", f"*{record['reason']}", f"まで{count}手で{summary}"]
+    return "\n".join([*lines, ""])
 
 
 def csa(record: Record) -> str:
@@ -76,8 +68,7 @@ def csa(record: Record) -> str:
 
 def csa_collection(records: Iterable[Record]) -> Iterator[str]:
     """The parts of one CSA file that holds every game."""
-    for index, record in enumerate(records):
-        yield ("/\n" if index else "") + csa(record)
+    return (("/\n" if index else "") + csa(record) for index, record in enumerate(records))
 
 
 def export_games(source: Path, form: str, folder: Path) -> int:

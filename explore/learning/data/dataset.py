@@ -1,7 +1,7 @@
 """Data files as a shuffled stream of batches, in memory that does not grow with the files."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,7 +16,7 @@ Read = Callable[[Sequence[Chunk]], Samples]
 
 
 class Dataset:
-    def __init__(self, files: Sequence[DataFile], tested: Sequence[DataFile] = ()) -> None:
+    def __init__(self, files: Iterable[DataFile], tested: Sequence[DataFile] = ()) -> None:
         """A little of each file in `tested` is held out from training."""
         self._files = [*tested, *files]
         self.held_out: list[Chunk] = []

@@ -14,9 +14,9 @@ from explore.records import hcpe
 BLOCK_BYTES = hcpe.POSITION.size << 18  # read at a time, and the most that a game may take
 CHUNK_POSITIONS = 512
 GAME_BYTES, MOVE_BYTES, CANDIDATE_BYTES = hcpe.GAME.size, hcpe.MOVE.size, hcpe.CANDIDATE.size
-# The columns of what `parse` returns.
-START, FIRST_MOVE, RESULT = range(3)
-CODE, SCORE, CANDIDATES, COUNT = range(4)
+GAME_ROW = np.dtype([("start", "i8"), ("first_move", "i8"), ("result", "i8")])
+# `offset` is that of the move's candidates.
+MOVE_ROW = np.dtype([("code", "i4"), ("score", "i4"), ("offset", "i4"), ("candidates", "i4")])
 
 
 class Records(NamedTuple):
@@ -34,16 +34,16 @@ class DataFile:
         self.has_scores, self._version = False, _version(path)
         chunks, number = [], 0
         for offset, records in self._blocks():
-            starts = records.games[:-1, START]
+            starts = records.games[:-1]["start"]
             bad = game.unpackable(records.data[starts[:, None] + np.arange(PACKED_BYTES)])
             if bad.any():
                 raise self.error(
                     number + int(bad.argmax()), f"it holds no position of {game.title}"
                 )
-            self.has_scores |= bool(records.moves[:, SCORE].any())
+            self.has_scores |= bool(records.moves["score"].any())
             # A chunk is whole games: its first byte, the number of its first game, its positions.
-            trained = np.concatenate([[0], np.cumsum(records.moves[:, COUNT] > 0)])
-            before = trained[records.games[:, FIRST_MOVE]]
+            trained = np.concatenate([[0], np.cumsum(records.moves["candidates"] > 0)])
+            before = trained[records.games["first_move"]]
             firsts = np.unique(before[:-1] // CHUNK_POSITIONS, return_index=True)[1]
             within = firsts * hcpe.POSITION.size if self._is_hcpe else starts[firsts]
             counts = np.diff(before[[*firsts, -1]])
@@ -75,7 +75,7 @@ class DataFile:
                 form = "hcpe" if self._is_hcpe else "hcpe3"
                 raise self.error(number, f"it is cut short, or the file is not {form}")
             yield offset, records
-            offset += games * hcpe.POSITION.size if self._is_hcpe else records.games[-1, START]
+            offset += games * hcpe.POSITION.size if self._is_hcpe else records.games[-1]["start"]
             number += games
 
     def _parsed(self, data: np.ndarray) -> Records:
@@ -106,23 +106,23 @@ def word(data: np.ndarray, offset: int) -> int:
 @kernel
 def parse(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The games and their moves, up to the first game that is cut short or malformed."""
-    games = np.empty((len(data) // GAME_BYTES + 1, 3), np.int64)
-    moves = np.empty((len(data) // MOVE_BYTES, 4), np.int32)
+    games = np.empty(len(data) // GAME_BYTES + 1, GAME_ROW)
+    moves = np.empty(len(data) // MOVE_BYTES, MOVE_ROW)
     game = move = offset = 0
     while True:
-        games[game, START], games[game, FIRST_MOVE] = offset, move
+        games[game]["start"], games[game]["first_move"] = offset, move
         if offset + GAME_BYTES > len(data):
             break
-        games[game, RESULT] = data[offset + PACKED_BYTES + 2] & hcpe.RESULT_MASK
+        games[game]["result"] = data[offset + PACKED_BYTES + 2] & hcpe.RESULT_MASK
         left = word(data, offset + PACKED_BYTES)
         offset += GAME_BYTES
         while left and offset + MOVE_BYTES <= len(data) and word(data, offset + 4) <= MAX_MOVES:
             row = moves[move]
-            row[CODE], row[SCORE] = word(data, offset), np.int16(word(data, offset + 2))
-            row[CANDIDATES], row[COUNT] = offset + MOVE_BYTES, word(data, offset + 4)
-            offset += MOVE_BYTES + CANDIDATE_BYTES * row[COUNT]
+            row["code"], row["score"] = word(data, offset), np.int16(word(data, offset + 2))
+            row["offset"], row["candidates"] = offset + MOVE_BYTES, word(data, offset + 4)
+            offset += MOVE_BYTES + CANDIDATE_BYTES * row["candidates"]
             move, left = move + 1, left - 1
-        if left or offset > len(data) or games[game, RESULT] == hcpe.RESULT_MASK:
+        if left or offset > len(data) or games[game]["result"] == hcpe.RESULT_MASK:
             break
         game += 1
-    return games[: game + 1], moves[: games[game, FIRST_MOVE]]
+    return games[: game + 1], moves[: games[game]["first_move"]]

@@ -11,19 +11,7 @@ import numpy as np
 from explore.errors import InputError
 from explore.games.protocol import CODE_MASK, PACKED_BYTES, Game, Line
 from explore.jit import kernel
-from explore.learning.data.files import (
-    CANDIDATE_BYTES,
-    CANDIDATES,
-    CODE,
-    COUNT,
-    FIRST_MOVE,
-    RESULT,
-    SCORE,
-    START,
-    DataFile,
-    Records,
-    word,
-)
+from explore.learning.data.files import CANDIDATE_BYTES, DataFile, Records, word
 from explore.learning.settings import TrainSettings
 from explore.search.returns import lambda_return
 
@@ -43,11 +31,7 @@ class Samples:
     """The positions of some chunks, in memory: about 1 kB each for shogi."""
 
     def __init__(
-        self,
-        game: Game,
-        inputs: tuple[int, int],
-        chunks: Sequence[Chunk],
-        settings: TrainSettings,
+        self, game: Game, inputs: tuple[int, int], chunks: Sequence[Chunk], settings: TrainSettings
     ) -> None:
         """`inputs` counts the network's board planes and its constant planes."""
         self._game, self._settings = game, settings
@@ -90,10 +74,10 @@ class Samples:
         self._symmetry = encoder.symmetry
         position, legal_moves, turns = self._position, array("i"), []
         ends: list[int] = []
-        games, moves = records.games.tolist(), records.moves[:, [CODE, COUNT]].tolist()
-        for number, (game, following) in enumerate(itertools.pairwise(games)):
-            position.load(records.data[game[START] : game[START] + PACKED_BYTES])
-            for ply, (code, trained) in enumerate(moves[game[FIRST_MOVE] : following[FIRST_MOVE]]):
+        games, moves = records.games.tolist(), records.moves[["code", "candidates"]].tolist()
+        for number, ((start, first, _), (_, end, _)) in enumerate(itertools.pairwise(games)):
+            position.load(records.data[start : start + PACKED_BYTES])
+            for ply, (code, trained) in enumerate(moves[first:end]):
                 legal, move = list(position.legal_moves()), position.from_code(code)
                 if move not in legal:
                     raise file.error(first_game + number, f"its move {ply + 1} is illegal")
@@ -105,21 +89,16 @@ class Samples:
                 position.push(move)
 
         sides, settings = np.array(turns, np.int64), self._settings
-        scored, bad = _policy_targets(
-            records,
-            sides,
-            np.frombuffer(legal_moves, np.int32),
-            np.array(ends, np.int64),
-            encoder.labels,
-        )
+        all_legal, move_ends = np.frombuffer(legal_moves, np.int32), np.array(ends, np.int64)
+        scored, bad = _policy_targets(records, sides, all_legal, move_ends, encoder.labels)
         if bad >= 0:
-            number = int(records.games[:, FIRST_MOVE].searchsorted(bad, "right")) - 1
+            number = int(records.games["first_move"].searchsorted(bad, "right")) - 1
             raise file.error(first_game + number, "a candidate is illegal, or none has a visit")
         # Without scores, every position would be pulled toward an even chance.
         td_lambda = settings.td_lambda if file.has_scores else 1.0
         _value_targets(records, sides, td_lambda, settings.score_scale, self._values[rows])
         _pack(planes, self._bits[rows])
-        self._ends[rows.start + 1 : rows.stop + 1] = self._ends[rows.start] + np.array(ends)
+        self._ends[rows.start + 1 : rows.stop + 1] = self._ends[rows.start] + move_ends
         self._moves += scored.tobytes()
 
 
@@ -143,13 +122,13 @@ def _policy_targets(
     scored = np.zeros((len(legal), 2), np.uint16)
     row = start = 0
     for index, move in enumerate(records.moves):
-        if not move[COUNT]:
+        if not move["candidates"]:
             continue
         end, total = ends[row], 0
         for at in range(start, end):
             scored[at, 0] = labels[turns[index], legal[at] & (labels.shape[1] - 1)]
-        for candidate in range(move[COUNT]):
-            offset, at = move[CANDIDATES] + CANDIDATE_BYTES * candidate, start
+        for candidate in range(move["candidates"]):
+            offset, at = move["offset"] + CANDIDATE_BYTES * candidate, start
             code, visits = word(records.data, offset), word(records.data, offset + 2)
             while at < end and legal[at] & CODE_MASK != code:
                 at += 1
@@ -170,16 +149,16 @@ def _value_targets(
     """λ-returns, back from each game's result. A move without candidates has no value to add."""
     row = len(values)
     for game in range(len(records.games) - 2, -1, -1):
-        first, end = records.games[game, FIRST_MOVE], records.games[game + 1, FIRST_MOVE]
+        first, end = records.games[game]["first_move"], records.games[game + 1]["first_move"]
         if first == end:
             continue
-        result = records.games[game, RESULT]
+        result = records.games[game]["result"]
         later = 0.5 if result == 0 else 1.0 * (result - 1 != turns[end - 1])
         for index in range(end - 1, first - 1, -1):
             move = records.moves[index]
-            value = 1 / (1 + np.exp(-move[SCORE] / scale))
-            later = lambda_return(value, later, td_lambda if move[COUNT] else 1.0)
-            if move[COUNT]:
+            value = 1 / (1 + np.exp(-move["score"] / scale))
+            later = lambda_return(value, later, td_lambda if move["candidates"] else 1.0)
+            if move["candidates"]:
                 row -= 1
                 values[row] = later
 

@@ -4,10 +4,9 @@ import abc
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from explore.arena.arena import Arena
-from explore.arena.openings import Openings
+from explore.arena.arena import Arena, Pairing
 from explore.learning.recipe import RecipePlan
 from explore.learning.settings import LearningPlan, LearningSettings
 from explore.networks.files import NetworkFile
@@ -24,6 +23,8 @@ class Student(NamedTuple):
 
 class Learner(abc.ABC):
     """What an earlier start of the run did is not done again."""
+
+    folder: ClassVar[str]  # of its iterations' files
 
     def __init__(self, arena: Arena, plan: LearningPlan) -> None:
         """The journal need not be open yet."""
@@ -70,15 +71,17 @@ class Learner(abc.ABC):
         """Write each one's file, or note `student/LABEL` as False."""
 
     @abc.abstractmethod
-    def _iteration_file(self, number: int) -> Path: ...
-
-    @abc.abstractmethod
     def _playing_with(self, path: Path) -> Player: ...
+
+    def _iteration_file(self, number: int) -> Path:
+        return self._path(self.folder, f"iteration-{number}.safetensors")
 
     def _path(self, folder: str, name: str) -> Path:
         (parent := self._arena.journal.folder / folder).mkdir(exist_ok=True)
         return parent / name
 
-    def _openings(self, label: str, network: NetworkFile) -> Openings:
+    def _pairing(self, label: str, teacher: Player, network: NetworkFile, **rules: Any) -> Pairing:
+        """Of self-play. Any sampled openings come from `network`."""
         seed = derive_seed(self._arena.settings.seed, label)
-        return self._arena.make_openings(self._plan.openings, network, seed)
+        openings = self._arena.make_openings(self._plan.openings, network, seed)
+        return Pairing(label, teacher, teacher, openings=openings, **rules)

@@ -12,17 +12,20 @@ from explore.games.protocol import Line
 from explore.games.shogi.rules import ShogiPosition
 from explore.learning.descent import Descent, Descents, Progress
 from explore.learning.learners.base import Learner, Student
-from explore.learning.settings import LearningPlan
+from explore.learning.settings import LearningPlan, LearningSettings
 from explore.linear.features import piece_values, snapshot
 from explore.linear.weights import Weights
 from explore.records.files import write_text
 from explore.search.player import Player
+from explore.search.settings import LeafRule
 
 VALUED_GAMES, VALUED_EVERY = 64, 5  # the positions that piece values are averaged over
 
 
 class LinearLearner(Learner):
     """Every student learns from `selfplay.games` games of its own."""
+
+    folder = "weights"
 
     def __init__(self, arena: Arena, plan: LearningPlan) -> None:
         super().__init__(arena, plan)
@@ -31,9 +34,7 @@ class LinearLearner(Learner):
 
     def iterate(self, number: int, title: str) -> dict[str, Any]:
         recipe, journal, label = self._recipe, self._arena.journal, f"selfplay-{number}"
-        descent = self._descent(
-            label, Student("", recipe.expert, self._settings), recipe.recipe.iterations
-        )
+        descent = self._descent(label, recipe.expert, self._settings, recipe.recipe.iterations)
         Weights.of("", self._progress.theta).write(self._iteration_file(number - 1))
         Descents(self._arena, [descent]).play(f"{title}: self-play")
         self._progress, weights = descent.progress, Weights.of("", descent.progress.theta)
@@ -41,10 +42,8 @@ class LinearLearner(Learner):
 
         def describe() -> dict[str, Any]:
             plies = journal.tally(label, range(descent.pairs)).plies
-            return {
-                "selfplay": {"games": 2 * descent.pairs, "plies": plies},
-                "pieces": piece_values(weights, list(self._positions(label, descent.pairs))),
-            }
+            pieces = piece_values(weights, list(self._positions(label, descent.pairs)))
+            return {"selfplay": {"games": 2 * descent.pairs, "plies": plies}, "pieces": pieces}
 
         return journal.remember(f"trained/{number}", describe)
 
@@ -59,25 +58,17 @@ class LinearLearner(Learner):
         }
 
     def _train_students(self, paths: dict[Student, Path], baseline: Student, title: str) -> None:
-        descents = {path: self._descent(f"selfplay/{x.label}", x) for x, path in paths.items()}
-        Descents(self._arena, list(descents.values())).play(f"{title}: self-play")
-        for path, descent in descents.items():
+        descents = [self._descent(f"selfplay/{x.label}", x.teacher, x.settings) for x in paths]
+        Descents(self._arena, descents).play(f"{title}: self-play")
+        for path, descent in zip(paths.values(), descents, strict=True):
             Weights.of("", descent.progress.theta).write(path)
 
-    def _descent(self, label: str, student: Student, stretches: int = 1) -> Descent:
-        openings = self._openings(label, self._plan.student.network)
-        return Descent(
-            self._arena,
-            label,
-            student.teacher,
-            student.settings,
-            openings,
-            self._progress,
-            stretches,
-        )
-
-    def _iteration_file(self, number: int) -> Path:
-        return self._path("weights", f"iteration-{number}.safetensors")
+    def _descent(
+        self, label: str, teacher: Player, settings: LearningSettings, stretches: int = 1
+    ) -> Descent:
+        rule = LeafRule(settings.learner, settings.train.td_lambda)
+        pairing = self._pairing(label, teacher, self._plan.student.network, leaf_rule=rule)
+        return Descent(self._arena.journal, pairing, settings, self._progress, stretches)
 
     def _playing_with(self, path: Path) -> Player:
         return replace(self._plan.student, weights=Weights.find(str(path)))

@@ -1,11 +1,11 @@
-"""Trains a network on self-play. With data files and no self-play, this is supervised training.
+"""Trains a network on self-play, on data files, or on both. Only its training imports torch."""
 
-Only `fitting` needs torch, which a sweep's coordinator does without.
-"""
-
+import contextlib
 import math
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,9 @@ from explore.arena import selfplay
 from explore.arena.arena import Pairing
 from explore.arena.schedule import Schedule
 from explore.games.protocol import Game
+from explore.learning.data.dataset import Dataset
+from explore.learning.data.files import DataFile
+from explore.learning.data.samples import checked_files
 from explore.learning.learners.base import Learner, Student
 from explore.learning.recipe import RecipePlan
 from explore.learning.settings import LearningSettings
@@ -32,43 +35,39 @@ class StudentTraining(Task):
     start: NetworkFile | None
     start_seed: int
     settings: LearningSettings
-    hcpe3: bytes
-    seed: int
-    affinity: int
+    hcpe3: bytes = b""
+    seed: int = 0
+    affinity: int = 0
 
     def run(self, device: str, precision: str) -> bytes | None:
         """The student's file, or None if it failed. A path would not reach another machine."""
-        from explore.learning import fitting
+        from explore.learning.trainer import Trainer, TrainingFailed, starting_graph
+        from explore.networks.formats.native import write_native
 
-        graph = fitting.starting_graph(self.game, self.start, self.settings.model, self.start_seed)
-        with tempfile.TemporaryDirectory() as folder:
-            games, student = Path(folder, "games.hcpe3"), Path(folder, "student")
-            games.write_bytes(self.hcpe3)
-            trainer = fitting.Trainer(self.game, graph, self.settings.train, device, precision)
-            try:
-                fitting.fit(trainer, [games], self.seed, student)
-            except fitting.TrainingFailed:
-                return None
-            return student.read_bytes()
+        graph = starting_graph(self.game, self.start, self.settings.model, self.start_seed)
+        trainer = Trainer(self.game, graph, self.settings.train, device, precision)
+        with tempfile.TemporaryDirectory() as folder, contextlib.suppress(TrainingFailed):
+            games = write_whole(Path(folder, "games.hcpe3"), self.hcpe3)
+            trainer.fit(Dataset([DataFile(games, self.game)]), 0, 1, self.seed)
+            return write_native(trainer.model.graph(), Path(folder, "student")).read_bytes()
+        return None
 
 
 class NetworkLearner(Learner):
     """Each step is journalled once its files are in place."""
 
+    folder = "networks"
+
     def check_start(self) -> None:
-        if self._plan.start:  # with no games, this only loads it
-            task = StudentTraining(self._arena.game, self._plan.start, 0, self._settings, b"", 0, 0)
-            self._arena.run_task(task)
+        if start := self._plan.start:  # with no games, this only loads it
+            self._arena.run_task(StudentTraining(self._arena.game, start, 0, self._settings))
 
     def follow(self, recipe: RecipePlan) -> None:
-        from explore.learning import fitting
-        from explore.learning.data.samples import checked_files
+        from explore.learning.trainer import starting_graph
 
         super().follow(recipe)
         arena, seed = self._arena, derive_seed(recipe.run.seed, "start")
-        self._start = fitting.starting_graph(
-            arena.game, self._plan.start, self._settings.model, seed
-        )
+        self._start = starting_graph(arena.game, self._plan.start, self._settings.model, seed)
         arena.observer.stage("Reading the data")
         self._data = checked_files(recipe.data, arena.game, arena.observer.say)
 
@@ -78,7 +77,7 @@ class NetworkLearner(Learner):
         if not journal.holds(label, selfplay.pairs_for(games)):
             network = self.player(number - 1).network
             expert = replace(expert, network=network) if expert.has_network else expert
-            pairing = self._self_play(label, Student("", expert, self._settings), network)
+            pairing = self._pairing(label, expert, network, self_play=self._settings.selfplay)
             Schedule(arena, {pairing: selfplay.pairs_for(games)}).play(f"{title}: self-play")
 
         def count() -> dict[str, Any]:
@@ -89,13 +88,14 @@ class NetworkLearner(Learner):
         return played | journal.remember(f"trained/{number}", lambda: self._train(number, title))
 
     def export(self, number: int) -> dict[str, Path]:
-        from explore.learning import fitting
+        from explore.networks.formats.onnx_writer import write_onnx
+        from explore.networks.loading import read_graph
 
-        last, folder = self.player(number).network, self._arena.journal.folder
-        return {
-            "network": write_whole(folder / "network.safetensors", last.content()),
-            "onnx": fitting.write_for_dlshogi(self._arena.game, last, folder / "network.onnx"),
-        }
+        last, shape = self.player(number).network, self._arena.game.shape
+        path = write_whole(self._arena.journal.folder / "network.safetensors", last.content())
+        policy_size = shape.policy_planes * shape.side**2
+        onnx = write_onnx(read_graph(last), policy_size, path.with_suffix(".onnx"))
+        return {"network": path, "onnx": onnx}
 
     def player(self, number: int) -> Player:
         if not self._iteration_file(number).exists():
@@ -104,58 +104,59 @@ class NetworkLearner(Learner):
 
     def _train(self, last: int, title: str) -> dict[str, Any]:
         """From the last iteration whose optimizer's state is kept: as a rule, the one before."""
-        from explore.learning import fitting
+        from explore.learning.trainer import Trainer
+        from explore.networks.device import resolve
+        from explore.networks.formats.native import write_native
+        from explore.networks.loading import read_graph
 
-        arena, recipe, figures = self._arena, self._recipe, {}
-        fitting.write_native(self._start, self._iteration_file(0))
+        arena, run, figures = self._arena, self._recipe.run, {}
+        seed, iterations = derive_seed(run.seed, "training"), self._recipe.recipe.iterations
+        write_native(self._start, self._iteration_file(0))
         kept = next((n for n in range(last - 1, 0, -1) if self._state_file(n).exists()), 0)
         # Training is always on this machine, and with a cluster `device` is about the others.
-        here = None if recipe.run.cluster else (arena.pool.devices, arena.pool.precision)
-        devices, precision = here or fitting.resolve("auto", "auto")
+        here = None if run.cluster else (arena.pool.devices, arena.pool.precision)
+        devices, precision = here or resolve("auto", "auto")
         for number in range(kept + 1, last + 1):
-            graph = fitting.read_graph(self.player(number - 1).network)
-            trainer = fitting.Trainer(
-                arena.game, graph, self._settings.train, devices[0], precision
-            )
+            graph = read_graph(self.player(number - 1).network)
+            trainer = Trainer(arena.game, graph, self._settings.train, devices[0], precision)
             if number > 1:
                 trainer.restore(self._state_file(number - 1))
-            figures = fitting.fit(
-                *(trainer, self._window(number), derive_seed(recipe.run.seed, "training")),
-                *(self._iteration_file(number), self._data, (number - 1, recipe.recipe.iterations)),
-                *(arena.observer, f"{title}: training"),
-            )
+            data, stage = Dataset(self._window(number), tested=self._data), f"{title}: training"
+            figures = trainer.fit(data, number - 1, iterations, seed, arena.observer, stage)
+            if not self._iteration_file(number).exists():  # else games may have been played with it
+                write_native(trainer.model.graph(), self._iteration_file(number))
             trainer.save(self._state_file(number))
             # The one before is still needed if the run stops before this step is journalled.
             self._state_file(number - 2).unlink(missing_ok=True)
         return {"training": figures}
 
-    def _window(self, last: int) -> list[Path]:
-        games, first = self._settings.selfplay.games, max(1, last + 1 - self._recipe.recipe.window)
-        numbers = range(first, last + 1) if games else ()
-        paths = {n: self._path("selfplay", f"iteration-{n}.hcpe3") for n in numbers}
-        for number, path in paths.items():
-            if number == last or not path.exists():
-                selfplay.write_data(
-                    path, selfplay.games_of(self._arena, f"selfplay-{number}", games)
-                )
-        return list(paths.values())
+    def _window(self, last: int) -> Iterator[DataFile]:
+        arena, games = self._arena, self._settings.selfplay.games
+        first = max(1, last + 1 - self._recipe.recipe.window)
+        for number in range(first, last + 1) if games else ():
+            path = self._path("selfplay", f"iteration-{number}.hcpe3")
+            selfplay.write_data(path, selfplay.games_of(arena, f"selfplay-{number}", games))
+            yield DataFile(path, arena.game)
 
     def _train_students(self, paths: dict[Student, Path], baseline: Student, title: str) -> None:
         arena, seed, students = self._arena, self._arena.settings.seed, list(paths)
         network = baseline.teacher.network
         first, *pairings = (
-            self._self_play(f"selfplay/{x.label}", x, network) for x in [baseline, *paths]
+            self._pairing(f"selfplay/{x.label}", x.teacher, network, self_play=x.settings.selfplay)
+            for x in [baseline, *students]
         )
         pairs = self._spend_budget(first, pairings, title)
         tasks = [
             StudentTraining(
-                *(arena.game, self._plan.start, derive_seed(seed, "start", student.start)),
-                student.settings,
-                b"".join(selfplay.hcpe3_games(arena.journal.games(pairing.label, pairs[pairing]))),
-                derive_seed(seed, "training", student.label),
+                game=arena.game,
+                start=self._plan.start,
+                start_seed=derive_seed(seed, "start", student.start),
+                settings=student.settings,
+                hcpe3=b"".join(selfplay.hcpe3_games(arena.journal.games(x.label, pairs[x]))),
+                seed=derive_seed(seed, "training", student.label),
                 affinity=number,
             )
-            for number, (student, pairing) in enumerate(zip(students, pairings, strict=True))
+            for number, (student, x) in enumerate(zip(students, pairings, strict=True))
         ]
         arena.observer.stage(f"{title}: training", len(tasks), unit="students")
         for index, content in arena.pool.run(tasks):
@@ -186,19 +187,8 @@ class NetworkLearner(Learner):
         return {p: self._pairs_within(p, pairs[p], needed[p]) for p in pairings}
 
     def _pairs_within(self, pairing: Pairing, pairs: int, plies: float) -> int:
-        for pair in range(pairs):
-            result = self._arena.journal.result(pairing.label, pair)
-            assert result
-            if (plies := plies - result.plies) <= 0:
-                return pair + 1
-        return pairs
-
-    def _self_play(self, label: str, student: Student, network: NetworkFile) -> Pairing:
-        teacher, openings = student.teacher, self._openings(label, network)
-        return Pairing(label, teacher, teacher, 0, student.settings.selfplay, openings)
-
-    def _iteration_file(self, number: int) -> Path:
-        return self._path("networks", f"iteration-{number}.safetensors")
+        each = (self._arena.tally(pairing, pair + 1, pair).plies for pair in range(pairs))
+        return next((n for n, spent in enumerate(accumulate(each), 1) if spent >= plies), pairs)
 
     def _state_file(self, number: int) -> Path:
         return self._path("networks", f"optimizer-{number}.pt")
