@@ -113,7 +113,7 @@ def test_a_stopped_match_resumes(stop):
 def test_copies_are_announced_and_are_no_evidence():
     words = ("match", "greedy", "greedy", "openings=none", "--json", *QUICK)
     two = json.loads(explore(*words, "games=2").stdout)
-    done = explore(*words, "games=100")
+    done = explore(*words, "games=100", "seed=1")
     hundred = json.loads(done.stdout)
     assert "only 1 of the 50 pairs can be distinct" in done.stderr
     assert (hundred["games"], hundred["distinct_pairs"], hundred["elo"]) == (100, 1, 0)

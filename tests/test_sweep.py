@@ -30,7 +30,7 @@ def test_a_sweep_from_the_command_line_to_mlflow():
     assert all(0 < trial["variety"] < 1 for trial in result["trials"])
     assert openings_of(games, "trial-0") == openings_of(games, "trial-4")
     assert openings_of(games, "trial-0").isdisjoint(openings_of(games, "confirmation-0"))
-    player = Match(found["file"], "alphazero", []).a
+    player = Match(found["best_found_file"], "alphazero", []).a
     assert player.temperature.start == found["params"]["temperature.start"]
     assert (player.noise.alpha, player.search.simulations) == (found["params"]["noise.alpha"], 4)
 

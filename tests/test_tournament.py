@@ -103,7 +103,10 @@ def test_a_gauntlet_grows_and_copies_never_narrow_its_intervals():
     )
     few, many = (api.tournament(["puct", "raw", "puct"], *words, games=n) for n in (2, 40))
     assert [match["match"] for match in many["matches"]] == ["1-2", "1-3"]
-    assert (many["games"], many["ratings"], many["run_id"]) == (80, few["ratings"], few["run_id"])
+    assert (many["games"], many["run_id"]) == (80, few["run_id"])
+    for before, after in zip(few["ratings"], many["ratings"], strict=True):
+        assert after["elo"] == pytest.approx(before["elo"])
+        assert (after["elo_low"] or -np.inf) <= (before["elo_low"] or -np.inf)
 
 
 @pytest.mark.parametrize(

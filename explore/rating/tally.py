@@ -50,9 +50,9 @@ class Tally:
 
     def verdict(self, look: int = 1) -> str:
         """It must also hold without the pairs that had a forfeit: a crash is not weak play."""
-        verdict, played = self.rating(look).verdict, self.without_forfeits
-        holds = played.pairs and rate(played.evidence, look).verdict == verdict
-        return verdict if holds else "no_difference"
+        played = self.without_forfeits
+        verdict = rate(played.evidence, look).verdict if played.pairs else None
+        return verdict if verdict and verdict == self.rating(look).verdict else "no_difference"
 
 
 class PairCounts:
