@@ -286,7 +286,7 @@ def test_a_sweep_chooses_among_presets():
     assert plan.described(params | {"noise": "none"}).unused == ["noise.epsilon"]
     assert "noise" in plan.described(params | {"search": "gumbel"}).unused
     baseline = plan.described({}).params
-    assert (baseline["noise"], baseline["temperature"]) == ("alphazero", "its own")
+    assert (baseline["noise"], baseline["temperature"]) == ("alphazero", None)
     assert {sample.noise.kind for sample in plan.samples()} == {"shaped", "dirichlet", "none"}
 
 
