@@ -36,6 +36,11 @@ def set_aside(path: Path) -> Path:
     return path.rename(next(name for name in names if not name.exists()))
 
 
+def shortened(path: Path) -> Path:
+    """From the current folder, if it lies in that."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def printable(text: str) -> str:
     """A file's name may hold bytes that are not UTF-8, as one from a Shift-JIS archive does."""
     return text.encode(errors="backslashreplace").decode()

@@ -137,18 +137,15 @@ def test_bad_engine_files(text, message):
         Match(write("engine.yaml", text), "greedy", [])
 
 
-def test_an_engine_with_new_weights_is_a_new_player():
-    player = mock(
-        nodes=1, options={"DNN_Model": "model.onnx", "EvalDir": "eval", "LogFile": "log.txt"}
-    )
+def test_players_that_differ_only_in_program_or_folder_have_different_fingerprints():
+    def fingerprint(program, folder):
+        Path(folder).mkdir(exist_ok=True)
+        Path(write(program, program)).chmod(0o755)
+        text = f"engine: {{command: {program}, folder: {folder}, nodes: 1}}"
+        return str(Match(write("engine.yaml", text), "greedy", []).a.fingerprint())
 
-    def digest_after(name, text):
-        write(name, text)
-        return Match(player, "greedy", []).a.fingerprint()["engine"]["sha256"]
-
-    first = digest_after("model.onnx", "old")
-    assert digest_after("log.txt", "a line") == first
-    assert len({first, digest_after("model.onnx", "new"), digest_after("eval/nn.bin", "new")}) == 3
+    engines = [("a.bat", "x"), ("b.bat", "x"), ("a.bat", "y"), ("a.bat", "x")]
+    assert len({fingerprint(*engine) for engine in engines}) == 3
 
 
 def test_players_on_one_program_each_play_their_own_model(monkeypatch):

@@ -15,7 +15,7 @@ from explore.arena.selfplay import write_data
 from explore.errors import InputError
 from explore.records.files import write_json
 from explore.records.games import Record
-from explore.storage import digest_of, set_aside
+from explore.storage import digest_of, set_aside, shortened
 
 CLAIM_FORMAT = 1
 CLAIM_NAME = "output.json"
@@ -27,7 +27,7 @@ class Output:
 
     def __init__(self, path: Path, arena: Arena, subject: dict[str, Any]) -> None:
         self._path, self._arena, self._subject = path, arena, subject
-        self._name = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+        self._name = str(shortened(path))
         self._digest: str | None = None  # of the file that is there now
 
     @contextlib.contextmanager

@@ -14,6 +14,7 @@ from rich.cells import cell_len
 
 from explore.reporting.report import Report
 from explore.reporting.wording import value_text
+from explore.storage import shortened
 
 Result = Mapping[str, Any]
 
@@ -75,4 +76,4 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 def _link(link: Path | list[str]) -> str:
     if isinstance(link, list):
         return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(link)
-    return str(link.relative_to(Path.cwd()) if link.is_relative_to(Path.cwd()) else link)
+    return str(shortened(link))

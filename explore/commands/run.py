@@ -42,9 +42,8 @@ class Run:
         params |= {"device": ",".join(pool.devices), "workers": pool.workers}
         for role, player in players.items():
             kind = "engine" if player.is_engine else "weights" if player.weights else "network"
-            params[role] = effective_settings(player) | {
-                f"{kind}_sha256": getattr(player, kind).sha256
-            }
+            digest = pool.engine_identity if player.is_engine else getattr(player, kind).sha256
+            params[role] = effective_settings(player) | {f"{kind}_sha256": digest}
         return params
 
     def games_of(self, scores: Sequence[Score]) -> Callable[[], Iterator[Record]]:

@@ -10,50 +10,35 @@ from typing import Any
 
 from explore.config.entries import Entry
 from explore.search.engine_settings import EngineSettings
-from explore.storage import digest_of
+from explore.storage import digest_of, shortened
 
-Options = tuple[tuple[str, Any], ...]
 OPTIONS = "engine.options."
 DEBIAN_GAMES = "/usr/games"  # where Debian puts engines, and not always on PATH
 
 
-def resolve_command(entry: Entry, folder: Entry | None, options: Options) -> dict[str, Any]:
-    """The command with its program found, the folder that it runs in, and a digest of its files."""
+def resolve_command(entry: Entry, folder: Entry | None) -> dict[str, Any]:
+    """The command with its program found, the folder that it runs in, and a digest of the two."""
     program, *arguments = _words(entry) or [""]
     beside = (entry.folder / Path(program).expanduser()).absolute()
-    search_path = os.pathsep.join([*os.get_exec_path(), DEBIAN_GAMES])
-    has_folder = os.sep in program or "/" in program
-    found = shutil.which(beside) or (
-        None if has_folder else shutil.which(program, path=search_path)
-    )
+    folders = os.pathsep.join([*os.get_exec_path(), DEBIAN_GAMES])
+    on_path = None if os.sep in program or "/" in program else shutil.which(program, path=folders)
+    found = shutil.which(beside) or on_path
     if not found:
         problem = "is not executable" if beside.is_file() else "is not a program here or on PATH"
         raise entry.error(f"{program!r} {problem}.")
     cwd = folder.path() if folder else entry.folder.absolute()
     if folder and not cwd.is_dir():
         raise folder.error(f"there is no folder {cwd}.")
-    command = (str(Path(found).absolute()), *arguments)
-    # A log file changes with every run, and changes no game.
-    named = [*command, *(str(value) for name, value in options if "log" not in name.lower())]
+    # The run's identity covers the files of all its engines. This says which player has which.
+    which = f"{shortened(cwd.resolve()).as_posix()} {digest_of(Path(found))}"
     return {
-        "engine.command": command,
+        "engine.command": (str(Path(found).absolute()), *arguments),
         "engine.folder": str(cwd),
-        "engine.sha256": _digest(cwd, named),
+        "engine.sha256": hashlib.sha256(os.fsencode(which)).hexdigest(),
     }
 
 
-def _digest(cwd: Path, words: list[str]) -> str:
-    """Of those words that name a file, or a folder of evaluation files."""
-    digest = hashlib.sha256()
-    for word in words:
-        # os.path, because pathlib raises on a word that is too long to be a name.
-        inside = sorted((cwd / word).glob("*.bin")) if os.path.isdir(cwd / word) else []  # noqa: PTH112
-        for path in filter(os.path.isfile, [cwd / word, *inside]):
-            digest.update(bytes.fromhex(digest_of(path)))
-    return digest.hexdigest()
-
-
-def options_in(values: Mapping[str, Any]) -> Options:
+def options_in(values: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
     return tuple(
         (key.removeprefix(OPTIONS), value)
         for key, value in values.items()

@@ -136,8 +136,7 @@ class PlayerSource:
         if command := entries.get("engine.command"):
             if self._game != "shogi":
                 raise command.error(f"a USI engine plays shogi, not {self._game}.")
-            options = engines.options_in(values)
-            found |= engines.resolve_command(command, entries.get("engine.folder"), options)
+            found |= engines.resolve_command(command, entries.get("engine.folder"))
         return found
 
     def _build(self, given: Mapping[str, Any]) -> Player:
