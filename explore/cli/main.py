@@ -11,21 +11,32 @@ from typing import Annotated, Any
 import typer
 
 from explore import __version__
-from explore.cli import export
-from explore.cli.common import (
-    PLAYER_HELP,
-    AsJson,
-    DryRun,
-    Fresh,
-    Multirun,
-    Overrides,
-    PlayerOverrides,
-    exit_codes,
-)
+from explore.cli.exits import exit_codes
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...", help="Such as games=1000 or all.search.simulations=128."
+    ),
+]
+PlayerOverrides = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[KEY=VALUE]...", help="Such as search.simulations=800."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start over. The earlier run is kept aside.")]
+Multirun = Annotated[
+    bool, typer.Option("--multirun", "-m", help="One run for each value, as in seed=1,2,3.")
+]
+PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
+EXPORT_HELP = "Write games as KIF or CSA, a network as ONNX, or settings for dlshogi."
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-app.add_typer(export.app, name="export")
+export = typer.Typer(no_args_is_help=True, help=EXPORT_HELP)
+app.add_typer(export, name="export")
 
 
 def _play(
@@ -56,9 +67,7 @@ def _list(folder: str, heading: str, command: str, as_json: bool) -> None:
         from explore.cli import output
         from explore.config.locations import descriptions
 
-        output.show(
-            descriptions(folder), as_json, functools.partial(output.listed, heading, command)
-        )
+        output.show(descriptions(folder), as_json, lambda x: output.listed(heading, command, x))
 
 
 def _print_version(asked: bool) -> None:
@@ -184,3 +193,57 @@ def usi(
         # Not sys.stdin: Python aborts at exit if a thread is still reading that.
         lines = open(os.dup(0), encoding="utf-8", errors="replace")  # noqa: SIM115, PTH123
         serve_usi(player, overrides or (), lines, typer.echo)
+
+
+@export.command("csa", help="One CSA file a game.")
+@export.command("kifu", help="One KIF file a game, in UTF-8.")
+@export.command("kif", help="One KIF file a game, in cp932.")
+def export_games(
+    context: typer.Context,
+    records: Annotated[Path, typer.Argument(help="A run's games.jsonl, or its folder.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The folder to write; by default, beside the records.")
+    ] = None,
+) -> None:
+    with exit_codes():
+        from explore.records import kifu
+
+        source = records / "games.jsonl" if records.is_dir() else records
+        form = str(context.command.name)
+        folder = out or source.parent / form
+        typer.echo(f"Wrote {kifu.export_games(source, form, folder)} games to {folder}")
+
+
+@export.command()
+def onnx(
+    network: Annotated[str, typer.Argument(help="A network file or checkpoint, or `default`.")],
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KEY=VALUE]...", help="activation, game or board_size."),
+    ] = None,
+) -> None:
+    """A network as ONNX, which dlshogi's engine loads."""
+    with exit_codes():
+        from explore.commands.export import export_onnx
+
+        typer.echo(f"Wrote {export_onnx(network, out, overrides or ())}")
+
+
+@export.command()
+def dlshogi(
+    player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
+    overrides: PlayerOverrides = None,
+    opening_plies: Annotated[
+        int, typer.Option(min=0, help="Plies of the openings that the USI engine is given.")
+    ] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """A player's settings as dlshogi's USI options and self-play flags."""
+    with exit_codes():
+        from explore.cli import output
+        from explore.commands.dlshogi import dlshogi_settings
+        from explore.config.runs import one_player
+
+        found, _, _ = one_player(player, overrides or ())
+        output.show(dlshogi_settings(found, opening_plies), as_json, output.dlshogi)

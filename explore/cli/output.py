@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from explore.reporting.report import Report
 from explore.reporting.wording import value_text
@@ -47,12 +47,8 @@ def finished(report: Report, result: Result) -> str:
 
 
 def dlshogi(result: Result) -> str:
-    options = [
-        f"setoption name {name} value {value}" for name, value in result["usi_options"].items()
-    ]
-    flags = " ".join(
-        f"--{name} {value_text(value)}" for name, value in result["selfplay_flags"].items()
-    )
+    options = [f"setoption name {name} value {x}" for name, x in result["usi_options"].items()]
+    flags = " ".join(f"--{name} {value_text(x)}" for name, x in result["selfplay_flags"].items())
     left_over = [f"{key}: {value_text(value)}" for key, value in result["left_over"].items()]
     sections = {
         "USI options": options,
@@ -65,12 +61,7 @@ def dlshogi(result: Result) -> str:
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in rows
-    )
+    return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
 
 
 def _link(link: Path | list[str]) -> str:

@@ -1,41 +1,20 @@
-"""Arguments that several commands take, and how every command ends."""
+"""How every command ends: its last message and its exit code."""
 
 import contextlib
 import signal
 from collections.abc import Iterator
-from typing import Annotated
 
 import typer
 
 from explore.errors import InputError, RunError, is_disk_full
 from explore.storage import printable
 
-Overrides = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[KEY=VALUE]...", help="Such as games=1000 or all.search.simulations=128."
-    ),
-]
-PlayerOverrides = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[KEY=VALUE]...", help="Such as search.simulations=800."),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
-]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Start over. The earlier run is kept aside.")]
-Multirun = Annotated[
-    bool, typer.Option("--multirun", "-m", help="One run for each value, as in seed=1,2,3.")
-]
 DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
-PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
+INTERRUPTED = "Interrupted. Run the same command again to resume."
 
 
 @contextlib.contextmanager
-def exit_codes(
-    interrupted: str = "Interrupted. Run the same command again to resume.",
-) -> Iterator[None]:
+def exit_codes(interrupted: str = INTERRUPTED) -> Iterator[None]:
     stopped = False
 
     def stop(*_: object) -> None:
