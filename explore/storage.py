@@ -48,6 +48,5 @@ def printable(text: str) -> str:
 
 def safetensors_metadata(content: bytes) -> dict[str, str]:
     """The library reads it only from a path, and refuses a path that is not UTF-8."""
-    return json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get(
-        "__metadata__", {}
-    )
+    header = content[8 : 8 + int.from_bytes(content[:8], "little")]
+    return json.loads(header).get("__metadata__", {})

@@ -18,15 +18,12 @@ def folder_of(kind: str, identity: dict[str, Any]) -> Path:
     return Path.cwd() / RUNS_FOLDER / f"{kind}-{digest[:12]}"
 
 
-def in_precision(identity: dict[str, Any], precision: str) -> dict[str, Any]:
-    return identity | {"run": identity["run"] | {"precision": precision}}
-
-
 def stored_identity(kind: str, identity: dict[str, Any], auto: bool) -> dict[str, Any] | None:
     """That of the run to go on with, if there is one. `auto` may have chosen otherwise before."""
     if folder_of(kind, identity).exists():
         return identity
-    for other in (in_precision(identity, precision) for precision in PRECISIONS if auto):
+    for precision in PRECISIONS if auto else ():
+        other = identity | {"run": identity["run"] | {"precision": precision}}
         folder = folder_of(kind, other)
         if folder.exists() and not heading_in(folder).get("precision_was_named"):
             return other

@@ -143,12 +143,9 @@ class SampledOpenings:
         self._random_moves, self._starved_rounds = LEAST_RANDOM, 0
 
     def _sample(self) -> list[PlayedGame]:
-        sampler = Player(
-            "openings",
-            self._network,
-            SearchSettings(algorithm="raw", policy_temperature=self._temperature),
-            temperature=TemperatureSettings(start=1.0, end=1.0),
-        )
+        search = SearchSettings(algorithm="raw", policy_temperature=self._temperature)
+        in_proportion = TemperatureSettings(start=1.0, end=1.0)
+        sampler = Player("openings", self._network, search, temperature=in_proportion)
         numbers = range(self._sampled, self._sampled + ROUND_SIZE)
         self._sampled += ROUND_SIZE
         start, players = Line(self._game.start), (sampler, sampler)

@@ -43,21 +43,15 @@ def draw_probes(
     games = _self_play(arena, baseline, label, openings, plies)
     spots = [(game, ply) for game, played in enumerate(games) for ply in range(len(played.moves))]
     values = {(game, ply): games[game].values[ply] for game, ply in spots}
-    undecided = [
-        spot for spot, value in values.items() if value is None or abs(value - 0.5) <= UNDECIDED
-    ]
+    undecided = [spot for spot, x in values.items() if x is None or abs(x - 0.5) <= UNDECIDED]
     if not spots:
         raise RunError(f"{baseline.name} made no legal move, so its variety cannot be measured.")
     spots = undecided or spots
     seed = derive_seed(arena.settings.seed, label)
+    chosen = random.Random(seed).sample(spots, min(count, len(spots)))
     return [
-        Probe(
-            openings[game].then(*games[game].moves[:ply]),
-            ply,
-            numbers[game],
-            derive_seed(seed, game, ply),
-        )
-        for game, ply in random.Random(seed).sample(spots, min(count, len(spots)))
+        Probe(openings[n].then(*games[n].moves[:ply]), ply, numbers[n], derive_seed(seed, n, ply))
+        for n, ply in chosen
     ]
 
 
@@ -65,9 +59,8 @@ def measure(arena: Arena, players: Sequence[Player], probes: Sequence[Probe]) ->
     """For each player and each probe, the chance that two runs of the player disagree."""
     alike: dict[Player, list[Player]] = {}
     for player in dict.fromkeys(players):
-        alike.setdefault(replace(player, name="", temperature=_DEFAULT_TEMPERATURE), []).append(
-            player
-        )
+        search = replace(player, name="", temperature=_DEFAULT_TEMPERATURE)
+        alike.setdefault(search, []).append(player)
     groups, max_plies = [tuple(group) for group in alike.values()], arena.settings.max_plies
     jobs = [
         ProbeJob(probe.position, probe.ply, group, probe.seed, max_plies, probe.opening)
@@ -106,17 +99,8 @@ def unique_share(arena: Arena, player: Player, label: str, plies: int) -> float:
 def _self_play(
     arena: Arena, player: Player, label: str, openings: Sequence[Line], plies: int
 ) -> list[PlayedGame]:
-    settings = arena.settings
-    return arena.gather(
-        [
-            GameJob(
-                opening,
-                (player, player),
-                derive_seed(settings.seed, label, number),
-                settings.max_plies,
-                affinity=number,
-                stop_after=plies,
-            )
-            for number, opening in enumerate(openings)
-        ]
-    )
+    players, max_plies, jobs = (player, player), arena.settings.max_plies, []
+    for number, opening in enumerate(openings):
+        seed = derive_seed(arena.settings.seed, label, number)
+        jobs.append(GameJob(opening, players, seed, max_plies, affinity=number, stop_after=plies))
+    return arena.gather(jobs)

@@ -50,7 +50,11 @@ def dlshogi_settings(player: Player, opening_plies: int = 0) -> dict[str, Any]:
         for_usi["plies"] += opening_plies
         for_usi["start"] += opening_plies // 2 * values["drop"]
         for_usi["cutoff"] += opening_plies // 2 * values["cutoff_drop"]
-    flags, options = {}, {"ReuseSubtree": "false"} | _model(player, notes)
+    flags, options = {}, dict[str, Any](ReuseSubtree="false")
+    if player.network.form == "onnx":
+        options["DNN_Model"] = str(player.network.path)
+    else:
+        notes.append("dlshogi plays from ONNX, so convert the network with `explore export onnx`.")
     for name, flag, option in KNOBS:
         if name not in values:
             continue
@@ -67,13 +71,6 @@ def dlshogi_settings(player: Player, opening_plies: int = 0) -> dict[str, Any]:
         if values[name] and not (flag and option):
             notes.append(f"Only dlshogi's {'self-play' if flag else 'USI engine'} has {name}.")
     return {"usi_options": options, "selfplay_flags": flags, "left_over": left_over, "notes": notes}
-
-
-def _model(player: Player, notes: list[str]) -> dict[str, Any]:
-    if player.network.form != "onnx":
-        notes.append("dlshogi plays from ONNX, so convert the network with `explore export onnx`.")
-        return {}
-    return {"DNN_Model": str(player.network.path)}
 
 
 def _search(player: Player, left_over: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -104,13 +101,10 @@ def _noise(player: Player, left_over: dict[str, Any], notes: list[str]) -> dict[
 
 def _random_moves(player: Player, left_over: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     temperature = player.temperature
-    if not temperature.active:
-        return {"plies": 0}
     own = temperature.schedule == "dlshogi"
-    if not (
-        own or (temperature.schedule == "step" and temperature.start >= DLSHOGI_MIN_TEMPERATURE)
-    ):
-        left_over |= _section(player, "temperature")
+    like_own = temperature.schedule == "step" and temperature.start >= DLSHOGI_MIN_TEMPERATURE
+    if not (temperature.active and (own or like_own)):
+        left_over |= _section(player, "temperature") if temperature.active else {}
         return {"plies": 0}
     if not own and temperature.end:
         left_over["temperature.end"] = temperature.end
@@ -130,6 +124,4 @@ def _random_moves(player: Player, left_over: dict[str, Any], notes: list[str]) -
 
 def _section(player: Player, section: str) -> dict[str, Any]:
     settings = effective_settings(player).items()
-    return {
-        key: value for key, value in settings if key.startswith(f"{section}.") and value is not None
-    }
+    return {key: x for key, x in settings if key.startswith(f"{section}.") and x is not None}

@@ -87,15 +87,13 @@ class SelfPlay(Command[SelfPlayResult]):
 
     def report(self, run: Run, result: SelfPlayResult) -> Report:
         counts, won = result.counts, result.counts.results
-        details = [
-            f"Black won {won['black']}, White won {won['white']}, and {won['draw']} were drawn."
-        ]
+        wins = f"Black won {won['black']}, White won {won['white']}, and {won['draw']} were drawn."
+        details = [wins]
         if counts.drawn_by_limit:
             details.append(f"The move limit drew {counted(counts.drawn_by_limit, 'game')}.")
         if counts.left_out:
-            details.append(
-                f"Left out, as forfeited or without a move: {counted(counts.left_out, 'game')}."
-            )
+            games = counted(counts.left_out, "game")
+            details.append(f"Left out, as forfeited or without a move: {games}.")
         return Report(
             f"Self-play: {result.player}",
             f"{counted(counts.games, 'game')} of {result.player} gave {counts.positions:,} "

@@ -121,6 +121,7 @@ class Tournament(Command[TournamentResult]):
 
         folder, ratings, shares = run.arena.journal.folder, _ratings(result), _shares(result)
         plot = plots.ratings({entrant.name: entrant.rating for entrant in result.ratings})
+        picture = plots.save(plot, folder / "ratings.png")
         return Report(
             "Tournament",
             _verdict(result),
@@ -129,10 +130,7 @@ class Tournament(Command[TournamentResult]):
             dict(zip(self.roles, map(as_dict, result.ratings), strict=True)),
             tables=[ratings, shares],
             page={"plot": plot, "ratings": ratings, "shares": shares, "gaps": _gaps(result)},
-            files=[
-                plots.save(plot, folder / "ratings.png"),
-                write_csv(folder / "cross_table.csv", shares),
-            ],
+            files=[picture, write_csv(folder / "cross_table.csv", shares)],
         )
 
 

@@ -25,9 +25,8 @@ def serve_usi(
     game = run.rules
 
     def load() -> Searcher:
-        devices, precision, note = choose_hardware(
-            [player.network], game, run.device, run.precision
-        )
+        networks = [player.network]
+        devices, precision, note = choose_hardware(networks, game, run.device, run.precision)
         if note:
             say(f"info string {note}")
         return make_searcher(game, [player], devices[0], precision, lanes=(1, 1))

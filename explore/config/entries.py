@@ -20,6 +20,7 @@ MAX_DEPTH = 8
 MAX_VALUES = 10_000  # after aliases are expanded
 ODD_SPACES = ("\t", "\xa0", "\u3000")
 PLAIN_SPACES = "YAML takes plain spaces, not tabs or no-break or full-width ones."
+_SEVERAL_VALUES = re.compile(r"(choice|range|interval|sort|shuffle|glob)\(|[^\[]*,|.*\], *\[")
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,7 @@ class Entry:
     @property
     def is_sweep(self) -> bool:
         """Whether it looks like several values, such as 1,2,3 or range(4), for --multirun."""
-        several = re.match(
-            r"(choice|range|interval|sort|shuffle|glob)\(|[^\[]*,|.*\], *\[", self.text
-        )
+        several = _SEVERAL_VALUES.match(self.text)
         typed = self.origin == COMMAND_LINE and not self.literal
         return bool(several) and typed and not (self.written or self.key).startswith(f"{PARAMS}.")
 
@@ -83,9 +82,7 @@ def read_file(path: Path) -> list[Entry]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = f" {PLAIN_SPACES}" if any(space.encode() in data for space in ODD_SPACES) else ""
-        raise InputError(
-            f"{path}:{line}: this is not valid YAML: {error.problem}.{hint}"
-        ) from error
+        raise InputError(f"{path}:{line}: this is not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError:
@@ -114,12 +111,11 @@ class _Flattener:
             raise InputError(f"{origin}: more than {MAX_DEPTH} levels or {MAX_VALUES} values.")
         if isinstance(node, yaml.MappingNode):
             for name, value in node.value:
+                where = f"{self._path}:{name.start_mark.line + 1}"
                 if not isinstance(name, yaml.ScalarNode):
-                    raise InputError(
-                        f"{self._path}:{name.start_mark.line + 1}: a key must be a word."
-                    )
+                    raise InputError(f"{where}: a key must be a word.")
                 if name.value.startswith(ODD_SPACES):  # YAML would quietly put it a level too high
-                    raise InputError(f"{self._path}:{name.start_mark.line + 1}: {PLAIN_SPACES}")
+                    raise InputError(f"{where}: {PLAIN_SPACES}")
                 inner = f"{key}.{name.value.strip()}" if key else name.value.strip()
                 yield from self.entries(value, inner, name.start_mark.line, depth + 1)
         elif isinstance(node, yaml.SequenceNode):

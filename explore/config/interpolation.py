@@ -80,9 +80,7 @@ class Scope:
             raise entry.error(f"{name} is a resolver, and ${{...}} can only name a key. {LITERAL}")
 
         text = GrammarVisitor(text_at, refuse, None).visit(_parse(entry.text))
-        if (
-            targets and text == targets[-1].text
-        ):  # a copy: a path keeps its folder, a list its items
+        if targets and text == targets[-1].text:  # a copy keeps a path's folder and a list's items
             return replace(entry, text=text, folder=targets[-1].folder, items=targets[-1].items)
         if any(target.items is not None for target in targets):
             raise entry.error("a list cannot be a part of a text.")

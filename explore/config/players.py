@@ -15,6 +15,7 @@ from explore.config.entries import Entry, without
 from explore.config.interpolation import Find, Scope, escaped
 from explore.config.locations import SUFFIXES, named_files
 from explore.config.relevance import ignored
+from explore.config.schema import Key
 from explore.errors import InputError, suggestion
 from explore.fields import Rule
 from explore.linear.weights import WEIGHTS_NAMES, Weights
@@ -24,30 +25,22 @@ from explore.search.engine_settings import EngineSettings
 from explore.search.player import Player
 
 SETTING_KEYS = schema.keys_of(Player)  # those that a sweep can vary, with an engine's options
-_MAIN_SETTINGS = (
-    *("algorithm", "network", "weights", "simulations", "command"),
-    *("nodes", "depth", "byoyomi", "time"),
-)
-OPTION_KEY = schema.Key(object, False, None, Rule("One of the engine's USI options"))
+_MAIN_SETTINGS = {"algorithm", "network", "weights", "simulations", "command"}
+_MAIN_SETTINGS |= {"nodes", "depth", "byoyomi", "time"}
+OPTION_KEY = Key(object, False, None, Rule("One of the engine's USI options"))
+_ACTIVATION = Rule("What a dlshogi checkpoint was trained with", choices=("relu", "swish"))
 PLAYER_KEYS = {
-    "name": schema.Key(str, False, "its file's name", Rule("What results call the player")),
-    "network": schema.Key(
+    "name": Key(str, False, "its file's name", Rule("What results call the player")),
+    "network": Key(
         str, False, "default", Rule("A network file, `default`, or shogi's `reference`")
     ),
-    "activation": schema.Key(
-        str,
-        True,
-        None,
-        Rule("What a dlshogi checkpoint was trained with", choices=("relu", "swish")),
-    ),
-    "weights": schema.Key(
+    "activation": Key(str, True, None, _ACTIVATION),
+    "weights": Key(
         str, False, "textbook", Rule("`alphabeta`'s θ: a file from `explore train`, or `zero`")
     ),
     **SETTING_KEYS,
-    "engine.command": schema.Key(
-        list, False, None, Rule("The program and its arguments, as a list")
-    ),
-    "engine.folder": schema.Key(str, False, "its file's folder", Rule("Where the program runs")),
+    "engine.command": Key(list, False, None, Rule("The program and its arguments, as a list")),
+    "engine.folder": Key(str, False, "its file's folder", Rule("Where the program runs")),
     f"{engines.OPTIONS}NAME": OPTION_KEY,
 }
 _DEFAULTS = {name: key.default for name, key in PLAYER_KEYS.items()} | {"engine.folder": None}
@@ -81,9 +74,8 @@ class PlayerSource:
     def player(self) -> Player:
         player = self.variant({})
         if self._game not in (games := player.algorithm.games):
-            raise self._choice.error(
-                f"{player.search.algorithm} plays {games[0]}, not {self._game}."
-            )
+            algorithm = player.search.algorithm
+            raise self._choice.error(f"{algorithm} plays {games[0]}, not {self._game}.")
         as_written = self._build(_parsed([*map(self.scope.resolved, self._written.values())]))
         in_file = [entry for entry in self._written.values() if entry.layer == 0]
         require_effect(in_file, [as_written, player])
@@ -128,9 +120,8 @@ class PlayerSource:
         entries = {key: self.scope.resolved(entry) for key, entry in self.scope.entries.items()}
         values, found = _parsed([*entries.values()]), dict[str, Any]()
         if "network" in entries:
-            found["network"] = find_network(
-                entries["network"], self._game, values.get("activation")
-            )
+            activation = values.get("activation")
+            found["network"] = find_network(entries["network"], self._game, activation)
         if "weights" in entries:
             found["weights"] = find_weights(entries["weights"])
         if command := entries.get("engine.command"):
@@ -164,7 +155,7 @@ def _with_implied(values: dict[str, Any]) -> dict[str, Any]:
     return algorithm_named(name).defaults | values if name else values
 
 
-def keys_for(entry: Entry, keys: Mapping[str, schema.Key]) -> Mapping[str, schema.Key]:
+def keys_for(entry: Entry, keys: Mapping[str, Key]) -> Mapping[str, Key]:
     """`keys`, and the entry's own if it names an engine's option."""
     return {entry.key: OPTION_KEY} if entry.key.startswith(engines.OPTIONS) else keys
 

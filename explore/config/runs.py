@@ -153,12 +153,10 @@ class Keys:
         for layer in {entry.layer for entry in own}:
             later = {entry.key for entry in [*self.prefixed["all"], *own] if entry.layer > layer}
             changed = {key.partition(".")[0] for key in later} - {"search"}
-            if not self._set_after(role, layer) and later.isdisjoint(
-                ("search", "search.algorithm")
-            ):
-                checked += [
-                    e for e in own if e.layer == layer and e.key.partition(".")[0] not in changed
-                ]
+            new_algorithm = not later.isdisjoint(("search", "search.algorithm"))
+            if not (new_algorithm or self._set_after(role, layer)):
+                in_layer = (entry for entry in own if entry.layer == layer)
+                checked += [e for e in in_layer if e.key.partition(".")[0] not in changed]
         require_effect([entry for entry in checked if not entry.deletes], players)
 
     def _set_after(self, key: str, layer: int) -> bool:
@@ -166,10 +164,8 @@ class Keys:
 
     def require_even(self, *keys: str) -> None:
         for key in keys:
-            if self.values.get(key, 0) % 2:
-                raise self.entries[key].error(
-                    "it must be even: each opening is played with both colours."
-                )
+            if (entry := self.entries.get(key)) and self.values[key] % 2:
+                raise entry.error("it must be even: each opening is played with both colours.")
 
     def run(self) -> tuple[RunSettings, OpeningList | None]:
         """The run's settings, and its openings unless they are sampled."""
@@ -182,12 +178,11 @@ class Keys:
         if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", run.device):
             raise self.entries["device"].error(f"{run.device!r} is not auto, cpu, cuda or cuda:N.")
         if run.cluster:
+            error = self.entries["cluster"].error
             if self.entries["cluster"].origin != COMMAND_LINE:
-                raise self.entries["cluster"].error(
-                    "a file cannot choose where to connect. Give it on the command line."
-                )
+                raise error("a file cannot choose where to connect. Give it on the command line.")
             if not re.fullmatch(r"(tcp|tls)://[^\s/@]+:[0-9]{1,5}", run.cluster):
-                raise self.entries["cluster"].error("write it as tcp://HOST:PORT, or with tls://.")
+                raise error("write it as tcp://HOST:PORT, or with tls://.")
             self.forbid(("workers",), "every worker of the cluster plays", "cluster")
         if "resign.playout" in self.entries and run.resign.threshold is None:
             raise self.entries["resign.playout"].error("it has no effect without resign.threshold.")

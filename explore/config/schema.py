@@ -31,9 +31,8 @@ class Key(NamedTuple):
         if self.kind is object:
             return _untyped(text)
         rule = self.rule
-        value: Any = (
-            (text.lower() if rule.choices else text) if self.kind is str else self._number(text)
-        )
+        word = text.lower() if rule.choices else text
+        value: Any = word if self.kind is str else self._number(text)
         if rule.choices and value not in rule.choices:
             raise ValueError(f"{text!r} is not allowed. {suggestion(text, map(str, rule.choices))}")
         if rule.low is not None and rule.high is not None and not rule.low <= value <= rule.high:
@@ -73,10 +72,8 @@ def keys_of(record: type, prefix: str = "") -> dict[str, Key]:
     keys = {}
     for field in dataclasses.fields(record):
         if "rule" in field.metadata:
-            kinds = typing.get_args(field.type) or (field.type,)
-            keys[prefix + field.name] = Key(
-                kinds[0], len(kinds) > 1, field.default, field.metadata["rule"]
-            )
+            kinds, rule = typing.get_args(field.type) or (field.type,), field.metadata["rule"]
+            keys[prefix + field.name] = Key(kinds[0], len(kinds) > 1, field.default, rule)
         elif isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
             keys |= keys_of(field.type, f"{prefix}{field.name}.")
     return keys
@@ -117,9 +114,5 @@ def nearest(key: str, known: list[str]) -> str:
     same_ending = [name for name in known if name.endswith(f".{key.rpartition('.')[2]}")]
     if 0 < len(same_ending) <= 3:
         return f"Did you mean {' or '.join(same_ending)}?"
-    hint = suggestion(key, known)
-    return (
-        hint
-        if hint.startswith("Did")
-        else suggestion(key, {name.partition(".")[0] for name in known})
-    )
+    hint, sections = suggestion(key, known), {name.partition(".")[0] for name in known}
+    return hint if hint.startswith("Did") else suggestion(key, sections)

@@ -38,29 +38,22 @@ def _viewer(records: Iterable[Record]) -> dict[str, Any]:
 def _compact(record: Record, texts: dict[str, int]) -> list[Any]:
     """A game as viewer.js reads it. Values are whole percentages, one byte each."""
     names = (record["names"][side] for side in ("ab" if record["black"] == "a" else "ba"))
+    moves = zip(record["moves"], record["top"], strict=True)
+    values = bytes(NO_VALUE if v is None else round(100 * v) for v in record["values"])
     return [
         *(texts.setdefault(text, len(texts)) for text in (record["start"], *names)),
         record["result"],
         record["reason"],
         " ".join(record["opening"]),
-        " ".join(
-            move if top else f"{move}?"
-            for move, top in zip(record["moves"], record["top"], strict=True)
-        ),
-        base64.b64encode(
-            bytes(NO_VALUE if v is None else round(100 * v) for v in record["values"])
-        ).decode(),
+        " ".join(move if top else f"{move}?" for move, top in moves),
+        base64.b64encode(values).decode(),
     ]
 
 
 def _image(figure: Figure) -> str:
-    buffer = io.BytesIO()
+    buffer, no_metadata = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Type", "Format"))
     with matplotlib.rc_context({"svg.hashsalt": "explore"}):
-        figure.savefig(
-            buffer,
-            format="svg",
-            metadata={"Date": None, "Creator": None, "Type": None, "Format": None},
-        )
+        figure.savefig(buffer, format="svg", metadata=no_metadata)
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 

@@ -16,18 +16,14 @@ from matplotlib.ticker import MaxNLocator
 from explore.rating.elo import Rating
 
 MODEL, RECOMMENDED, BASELINE, FAINT = "#2563a8", "#d9590b", "#333333", "#9aa3ad"
+_ELO_AND_BOUNDS = ("elo", "elo_low", "elo_high")
 
 
 def elo_history(history: Mapping[int, Rating]) -> Figure:
     figure, (axes,) = new_figure(6.0, 3.2)
-    games, (elo, low, high) = (
-        list(history),
-        columns([*history.values()], "elo", "elo_low", "elo_high"),
-    )
+    games, (elo, low, high) = list(history), columns([*history.values()], *_ELO_AND_BOUNDS)
     # The first few games swing too widely to set the scale.
-    settled = np.concatenate(
-        [[0, -10, 10], *(column[len(games) // 5 :] for column in (elo, low, high))]
-    )
+    settled = np.concatenate([[0, -10, 10], *(x[len(games) // 5 :] for x in (elo, low, high))])
     bottom, top = np.nanmin(settled) - 40, np.nanmax(settled) + 40
     low, high = np.nan_to_num(low, nan=bottom), np.nan_to_num(high, nan=top)
     axes.fill_between(games, low, high, color=MODEL, alpha=0.15, linewidth=0)
@@ -36,10 +32,7 @@ def elo_history(history: Mapping[int, Rating]) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     zero_line(axes)
     axes.set(
-        xlabel="Games played",
-        ylabel="Elo, with its interval",
-        ylim=(bottom, top),
-        xlim=(0, None),
+        xlabel="Games played", ylabel="Elo, with its interval", ylim=(bottom, top), xlim=(0, None)
     )
     return figure
 
@@ -48,11 +41,9 @@ def ratings(by_name: Mapping[str, Rating]) -> Figure:
     names, rated = list(by_name), list(by_name.values())
     figure, (axes,) = new_figure(5.6, 1.2 + 0.36 * len(rated))
     order = sorted(range(len(rated)), key=lambda index: rated[index].elo)
-    elo, low, high = columns([rated[index] for index in order], "elo", "elo_low", "elo_high")
-    rows = np.arange(len(rated))
-    axes.errorbar(
-        elo, rows, xerr=np.nan_to_num([elo - low, high - elo]), fmt="o", color=MODEL, capsize=3
-    )
+    elo, low, high = columns([rated[index] for index in order], *_ELO_AND_BOUNDS)
+    rows, errors = np.arange(len(rated)), np.nan_to_num([elo - low, high - elo])
+    axes.errorbar(elo, rows, xerr=errors, fmt="o", color=MODEL, capsize=3)
     for bound, marker in ((low, "<"), (high, ">")):  # an arrow where the games set no bound
         axes.plot(elo[np.isnan(bound)], rows[np.isnan(bound)], marker, color=MODEL, markersize=11)
     labels = [f"{index + 1}. {names[index][:24] * names[index].isascii()}" for index in order]
@@ -63,7 +54,7 @@ def ratings(by_name: Mapping[str, Rating]) -> Figure:
 
 
 def star(axes: Axes, x: float, rating: Rating, label: str) -> None:
-    (elo,), (low,), (high,) = columns([rating], "elo", "elo_low", "elo_high")
+    (elo,), (low,), (high,) = columns([rating], *_ELO_AND_BOUNDS)
     errors = np.nan_to_num([[elo - low], [high - elo]])
     axes.errorbar(
         x, elo, errors, fmt="*", color=RECOMMENDED, markersize=15, capsize=3, zorder=5, label=label
@@ -74,12 +65,10 @@ def new_figure(
     width: float, height: float, height_ratios: Sequence[float] = (1,)
 ) -> tuple[Figure, list[Axes]]:
     figure = Figure((width, height), layout="constrained")
-    grid = figure.subplots(
-        len(height_ratios), sharex=True, squeeze=False, height_ratios=height_ratios
-    )
-    for axes in grid[:, 0]:
+    figure.subplots(len(height_ratios), sharex=True, height_ratios=height_ratios)
+    for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-    return figure, list(grid[:, 0])
+    return figure, figure.axes
 
 
 def columns(rows: Sequence[Any], *keys: str) -> list[np.ndarray]:

@@ -12,12 +12,7 @@ from pathlib import Path
 
 from explore.errors import InputError, RunError
 from explore.reporting.credentials import without_credentials
-from explore.reporting.store import (
-    PRIVATE_MLFLOW,
-    STORE_NAME,
-    local_uri,
-    shared_uri,
-)
+from explore.reporting.store import PRIVATE_MLFLOW, STORE_NAME, local_uri, shared_uri
 
 HOST = "127.0.0.1"
 ORDINARY_VIEW = "#/experiments?workflowType=machine_learning"  # not the one for language models
@@ -61,9 +56,7 @@ def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
 
 def server_environment(uri: str) -> dict[str, str]:
     # MLflow's server contacts the Docker daemon whenever it finds `docker`.
-    path = [
-        folder for folder in os.get_exec_path() if not shutil.which("docker", path=folder or ".")
-    ]
+    path = [x for x in os.get_exec_path() if not shutil.which("docker", path=x or ".")]
     return {
         **os.environ,
         **PRIVATE_MLFLOW,

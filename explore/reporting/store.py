@@ -92,14 +92,11 @@ def _experiment(client: "MlflowClient", artifacts: str | None) -> str:
     name, number = EXPERIMENT, 1
     while experiment := client.get_experiment_by_name(name):
         # A deleted experiment keeps its name, and one in a moved folder still writes to the old.
-        if experiment.lifecycle_stage == "active" and artifacts in (
-            None,
-            experiment.artifact_location,
-        ):
+        writes_here = artifacts in (None, experiment.artifact_location)
+        if experiment.lifecycle_stage == "active" and writes_here:
             return experiment.experiment_id
         number += 1
         name = f"{EXPERIMENT}-{number}"
     # Without this tag, the UI opens on its pages for language models.
-    return client.create_experiment(
-        name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
-    )
+    tags = {"mlflow.experimentKind": "custom_model_development"}
+    return client.create_experiment(name, artifacts, tags)

@@ -41,18 +41,15 @@ def elo_with_interval(rating: Rating) -> str:
     if math.isnan(rating.elo):
         return "failed"
     missing = [rating.elo_low, rating.elo_high].count(None)
-    interval = f"{interval_name(rating)}{':' * missing} {bounds(rating)}"
-    return (
-        f"{signed(rating.elo)} Elo ({interval if missing < 2 else 'too few games for an interval'})"
-    )
+    if missing == 2:
+        return f"{signed(rating.elo)} Elo (too few games for an interval)"
+    return f"{signed(rating.elo)} Elo ({interval_name(rating)}{':' * missing} {bounds(rating)})"
 
 
 def comparison(a: str, b: str, score: Score) -> str:
-    unsure = (
-        "Too many games were forfeited to tell"
-        if score.rests_on_forfeits
-        else "These games can't tell yet"
-    )
+    unsure = "These games can't tell yet"
+    if score.rests_on_forfeits:
+        unsure = "Too many games were forfeited to tell"
     opening = {
         "better": f"{a} is stronger than {b}",
         "worse": f"{a} is weaker than {b}",
