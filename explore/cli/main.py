@@ -13,16 +13,11 @@ import typer
 from explore import __version__
 from explore.cli.exits import exit_codes
 
+_keys = functools.partial(typer.Argument, metavar="[KEY=VALUE]...")
 Overrides = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[KEY=VALUE]...", help="Such as games=1000 or all.search.simulations=128."
-    ),
+    list[str] | None, _keys(help="Such as games=1000 or all.search.simulations=128.")
 ]
-PlayerOverrides = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[KEY=VALUE]...", help="Such as search.simulations=800."),
-]
+PlayerOverrides = Annotated[list[str] | None, _keys(help="Such as search.simulations=800.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
@@ -70,22 +65,14 @@ def _list(folder: str, heading: str, command: str, as_json: bool) -> None:
         output.show(descriptions(folder), as_json, lambda x: output.listed(heading, command, x))
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"explore {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
+@app.callback(invoke_without_command=True)
 def main(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Find the exploration settings to use in shogi self-play."""
+    if version:
+        typer.echo(f"explore {__version__}")
+        raise typer.Exit
 
 
 @app.command()
@@ -218,10 +205,7 @@ def export_games(
 def onnx(
     network: Annotated[str, typer.Argument(help="A network file or checkpoint, or `default`.")],
     out: Annotated[Path, typer.Option(help="The file to write.")],
-    overrides: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="activation, game or board_size."),
-    ] = None,
+    overrides: Annotated[list[str] | None, _keys(help="activation, game or board_size.")] = None,
 ) -> None:
     """A network as ONNX, which dlshogi's engine loads."""
     with exit_codes():

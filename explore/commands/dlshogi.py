@@ -25,12 +25,7 @@ KNOBS: list[tuple[str, str | None, tuple[str, int, int, int] | None]] = [
     ("cutoff", "random_cutoff", ("Random_Cutoff", 1000, 0, 1000)),
     ("cutoff_drop", "random_cutoff_drop", ("Random_Cutoff_Drop", 1000, 0, 1000)),
 ]
-UNMATCHED_SEARCH = (
-    "algorithm",
-    "td_lambda",
-    "root_policy_temperature",
-    "root_policy_temperature_early",
-)
+ROOT_TEMPERATURES = ("root_policy_temperature", "root_policy_temperature_early")
 
 
 def dlshogi_settings(player: Player, opening_plies: int = 0) -> dict[str, Any]:
@@ -75,7 +70,7 @@ def dlshogi_settings(player: Player, opening_plies: int = 0) -> dict[str, Any]:
 
 def _search(player: Player, left_over: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     search, usual = player.search, SearchSettings()
-    for name in (*UNMATCHED_SEARCH, "mate_depth"):
+    for name in ("algorithm", "td_lambda", *ROOT_TEMPERATURES, "mate_depth"):
         if getattr(search, name) != getattr(usual, name):
             left_over[f"search.{name}"] = getattr(search, name)
     notes.append(

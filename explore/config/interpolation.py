@@ -18,8 +18,10 @@ LITERAL = r"Write \${ for a plain ${."
 _parse = functools.lru_cache(grammar_parser.parse)
 
 
-def escaped(text: str) -> str:
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+def escaped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [escaped(word) for word in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
 class Scope:

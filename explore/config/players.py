@@ -221,14 +221,8 @@ def player_yaml(player: Player) -> str:
             node = tree
             for section in sections:
                 node = node.setdefault(section, {})
-            node[name] = _escaped(value)
+            node[name] = escaped(value)
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
-
-
-def _escaped(value: Any) -> Any:
-    if isinstance(value, list):
-        return [escaped(word) for word in value]
-    return escaped(value) if isinstance(value, str) else value
 
 
 def _player_file(choice: Entry) -> Path:
