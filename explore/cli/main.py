@@ -1,17 +1,21 @@
 """The commands. Everything heavy is imported inside them, so that `--help` is instant."""
 
+import contextlib
 import functools
 import importlib
 import os
 import re
 import shlex
+import signal
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from explore import __version__
-from explore.cli.exits import exit_codes
+from explore.errors import InputError, RunError, is_disk_full
+from explore.storage import printable
 
 _keys = functools.partial(typer.Argument, metavar="[KEY=VALUE]...")
 Overrides = Annotated[
@@ -26,12 +30,43 @@ Fresh = Annotated[bool, typer.Option("--fresh", help="Start over. The earlier ru
 Multirun = Annotated[
     bool, typer.Option("--multirun", "-m", help="One run for each value, as in seed=1,2,3.")
 ]
+DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
+INTERRUPTED = "Interrupted. Run the same command again to resume."
 PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
+SWEEP_HELP = "Search for better settings than a baseline's, and confirm the best on fresh games."
+TRAIN_HELP = "Train a network from data or by Expert Iteration, or alpha-beta's weights."
 EXPORT_HELP = "Write games as KIF or CSA, a network as ONNX, or settings for dlshogi."
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 export = typer.Typer(no_args_is_help=True, help=EXPORT_HELP)
 app.add_typer(export, name="export")
+
+
+@contextlib.contextmanager
+def exit_codes(interrupted: str = INTERRUPTED) -> Iterator[None]:
+    stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):  # a background job starts out deaf to SIGINT
+        signal.signal(number, stop)
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        # Compiled libraries turn an interrupt into errors of their own.
+        if stopped or isinstance(error, KeyboardInterrupt):
+            message, status = interrupted, 130
+        elif is_disk_full(error):
+            message, status = f"Error: {DISK_FULL}", 1
+        elif isinstance(error, InputError | RunError | OSError):
+            message, status = f"Error: {error}", 2 if isinstance(error, InputError) else 1
+        else:
+            raise
+        typer.echo(printable(message), err=True)
+        raise typer.Exit(status) from None
 
 
 def _play(
@@ -57,12 +92,27 @@ def _play(
             output.show(result, as_json, in_words)
 
 
-def _list(folder: str, heading: str, command: str, as_json: bool) -> None:
-    with exit_codes():
-        from explore.cli import output
-        from explore.config.locations import descriptions
+def _add_file_command(kind: str, noun: str, folder: str, summary: str) -> None:
+    """A command that runs one file of settings, or lists those in `folder`."""
+    about = f"A {noun}'s name or file. Leave it out to list them."
 
-        output.show(descriptions(folder), as_json, lambda x: output.listed(heading, command, x))
+    @app.command(kind, help=summary)
+    def run_or_list(
+        name: Annotated[str | None, typer.Argument(help=about)] = None,
+        overrides: Overrides = None,
+        as_json: AsJson = False,
+        dry_run: DryRun = False,
+        fresh: Fresh = False,
+        multirun: Multirun = False,
+    ) -> None:
+        if name is not None:
+            _play(kind.title(), [name], overrides, as_json, dry_run, fresh, multirun=multirun)
+            return
+        with exit_codes():
+            from explore.cli import output
+            from explore.config.locations import descriptions
+
+            output.show(descriptions(folder), as_json, lambda x: output.listed(noun, kind, x))
 
 
 @app.callback(invoke_without_command=True)
@@ -89,22 +139,7 @@ def match(
     _play("Match", [a, b], overrides, as_json, dry_run, fresh, multirun=multirun)
 
 
-@app.command()
-def sweep(
-    name: Annotated[
-        str | None, typer.Argument(help="A sweep's name or file. Leave it out to list them.")
-    ] = None,
-    overrides: Overrides = None,
-    as_json: AsJson = False,
-    dry_run: DryRun = False,
-    fresh: Fresh = False,
-    multirun: Multirun = False,
-) -> None:
-    """Search for better settings than a baseline's, and confirm the best on fresh games."""
-    if name is None:
-        _list("sweeps", "Sweep", "sweep", as_json)
-    else:
-        _play("Sweep", [name], overrides, as_json, dry_run, fresh, multirun=multirun)
+_add_file_command("sweep", "sweep", "sweeps", SWEEP_HELP)
 
 
 @app.command()
@@ -137,22 +172,7 @@ def selfplay(
     _play("SelfPlay", [player, out], overrides, as_json, dry_run, fresh)
 
 
-@app.command()
-def train(
-    recipe: Annotated[
-        str | None, typer.Argument(help="A recipe's name or file. Leave it out to list them.")
-    ] = None,
-    overrides: Overrides = None,
-    as_json: AsJson = False,
-    dry_run: DryRun = False,
-    fresh: Fresh = False,
-    multirun: Multirun = False,
-) -> None:
-    """Train a network from data or by Expert Iteration, or alpha-beta's weights."""
-    if recipe is None:
-        _list("conf/train", "Recipe", "train", as_json)
-    else:
-        _play("Train", [recipe], overrides, as_json, dry_run, fresh, multirun=multirun)
+_add_file_command("train", "recipe", "conf/train", TRAIN_HELP)
 
 
 @app.command()

@@ -29,8 +29,8 @@ def settings(result: Result) -> str:
     return yaml.safe_dump(dict(result), sort_keys=False, allow_unicode=True).rstrip()
 
 
-def listed(heading: str, command: str, descriptions: Result) -> str:
-    table = aligned([(heading, "About"), *descriptions.items()])
+def listed(noun: str, command: str, descriptions: Result) -> str:
+    table = aligned([(noun.title(), "About"), *descriptions.items()])
     return f"{table}\n\nRun one with: explore {command} NAME"
 
 
