@@ -6,7 +6,7 @@ import pytest
 from cshogi import CSA, KIF
 from helpers import SHOGI, explore, random_line, write
 
-from explore.commands.dlshogi import dlshogi_settings
+from explore.commands.export import dlshogi_settings
 from explore.config.runs import one_player
 from explore.errors import InputError
 from explore.records import kifu

@@ -246,7 +246,7 @@ def dlshogi(
     """A player's settings as dlshogi's USI options and self-play flags."""
     with exit_codes():
         from explore.cli import output
-        from explore.commands.dlshogi import dlshogi_settings
+        from explore.commands.export import dlshogi_settings
         from explore.config.runs import one_player
 
         found, _, _ = one_player(player, overrides or ())
