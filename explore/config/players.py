@@ -20,7 +20,7 @@ from explore.errors import InputError, suggestion
 from explore.fields import Rule
 from explore.linear.weights import WEIGHTS_NAMES, Weights
 from explore.networks.files import BUNDLED_NAMES, NetworkFile
-from explore.search.algorithms.base import algorithm_named
+from explore.search.algorithms.base import ALGORITHMS, algorithm_named
 from explore.search.engine_settings import EngineSettings
 from explore.search.player import Player
 
@@ -151,8 +151,8 @@ def _with_implied(values: dict[str, Any]) -> dict[str, Any]:
         values.setdefault("search.algorithm", "usi")
     if "weights" in values:
         values.setdefault("search.algorithm", "alphabeta")
-    name = values.get("search.algorithm")
-    return algorithm_named(name).defaults | values if name else values
+    name = values.get("search.algorithm", "")  # a wrong one is refused when it is parsed
+    return algorithm_named(name).defaults | values if name in ALGORITHMS else values
 
 
 def keys_for(entry: Entry, keys: Mapping[str, Key]) -> Mapping[str, Key]:
