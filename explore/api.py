@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from explore.commands.match import Match
-from explore.commands.run import Command, execute
+from explore.commands.run import Command, Settings, execute
 from explore.commands.selfplay import SelfPlay
 from explore.commands.sweep import Sweep
 from explore.commands.tournament import Tournament
 from explore.commands.train import Train
+from explore.config.overrides import Overrides
 
 __all__ = ["match", "selfplay", "sweep", "tournament", "train"]
 Name = str | os.PathLike[str]
@@ -46,10 +47,7 @@ def train(recipe: Name, *overrides: Override, **keys: Any) -> dict[str, Any]:
 
 
 def _call(
-    command: Callable[..., Command[Any]],
-    arguments: list[Any],
-    overrides: Sequence[Override],
-    keys: dict[str, Any],
+    command: Callable[..., Command[Any]], arguments: list[Any], overrides: Overrides, keys: Settings
 ) -> dict[str, Any]:
     flags = {name: keys.pop(name) for name in ("fresh", "dry_run", "observer") if name in keys}
     return execute(command(*arguments, [*overrides, keys]), **flags)[0]

@@ -103,8 +103,7 @@ class Output:
         return folder
 
     def _is_claimed(self, folder: Path) -> bool:
-        claim = _claim_in(folder)
-        return bool(claim) and claim["sha256"] == self._digest
+        return _claim_in(folder).get("sha256", "") == self._digest
 
     def _claim(self, digest: str | None) -> None:
         claim = {"out": self._name, "seed": self._arena.settings.seed, "sha256": digest}

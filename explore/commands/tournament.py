@@ -175,6 +175,5 @@ def _gaps(result: TournamentResult) -> Table:
 
 def _by_player(result: TournamentResult, cells: list[list[str]]) -> Table:
     """Names follow a number, so a spreadsheet never takes one for a formula."""
-    numbered = list(enumerate(result.ratings, 1))
-    rows = [(f"{number}. {entrant.name}", *cells[number - 1]) for number, entrant in numbered]
-    return [("Player", *(str(number) for number, _ in numbered)), *rows]
+    rows = [(f"{n + 1}. {entrant.name}", *cells[n]) for n, entrant in enumerate(result.ratings)]
+    return [("Player", *(str(n + 1) for n in range(len(rows)))), *rows]

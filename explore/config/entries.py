@@ -15,7 +15,7 @@ from explore.errors import InputError
 
 COMMAND_LINE = "command line"
 PARAMS = "params"  # the section whose values are ranges
-MAX_FILE_BYTES = 1 << 20
+MAX_FILE_MB = 1
 MAX_DEPTH = 8
 MAX_VALUES = 10_000  # after aliases are expanded
 ODD_SPACES = ("\t", "\xa0", "\u3000")
@@ -72,11 +72,9 @@ def without(entries: Mapping[str, Entry], key: str) -> dict[str, Entry]:
 
 def read_file(path: Path) -> list[Entry]:
     with path.open("rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path} is over {MAX_FILE_BYTES >> 20} MB, too large to be a settings file."
-        )
+        data = file.read(MAX_FILE_MB << 20)
+        if file.read(1):
+            raise InputError(f"{path} is over {MAX_FILE_MB} MB, too large to be a settings file.")
     try:
         root = yaml.compose(data, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
