@@ -18,6 +18,7 @@ from explore.errors import InputError
 from explore.learning.recipe import plan_recipe
 from explore.tuning.parameters import Choice, Scale
 from explore.tuning.planning import plan_sweep
+from explore.tuning.results import Setting
 
 
 def load(text, *overrides):
@@ -282,7 +283,7 @@ def test_a_sweep_chooses_among_presets():
     found = plan.candidate("", params)
     assert (found.noise.kind, found.noise.epsilon, found.temperature.start) == ("shaped", 0.4, 0)
     assert (found.search.c_init, found.search.c_base, found.search.simulations) == (1.49, 9, 8)
-    assert plan.described(params) == {"params": params, "unused": []}
+    assert plan.described(params) == Setting(params, unused=[])
     assert plan.described(params | {"noise": "none"})["unused"] == ["noise.epsilon"]
     assert "noise" in plan.described(params | {"search": "gumbel"})["unused"]
     baseline = plan.described({})["params"]
