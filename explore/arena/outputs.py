@@ -89,18 +89,16 @@ class Output:
             if (claim["out"] == self._name and (self._digest or not claim["sha256"]))
             or (self._digest and claim["sha256"] == self._digest)
         ]
-        found = []
+        found: dict[int, Path] = {}
         for seed in [*seeds, 0]:
             self._arena.reseed(seed)
             folder = self._arena.stored_run("selfplay", self._subject)
             # The first release left no claim, and its seed was 0.
             if folder and (seed in seeds or self._digest or _is_old_and_unfinished(folder)):
-                found.append((seed, folder))
-        if not found:
-            return None
-        seed, folder = max(found, key=lambda run: self._is_claimed(run[1]))
+                found[seed] = folder
+        seed = max(found, key=lambda seed: self._is_claimed(found[seed]), default=0)
         self._arena.reseed(seed)
-        return folder
+        return found.get(seed)
 
     def _is_claimed(self, folder: Path) -> bool:
         return _claim_in(folder).get("sha256", "") == self._digest

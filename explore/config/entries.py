@@ -38,9 +38,9 @@ class Entry:
     @property
     def is_sweep(self) -> bool:
         """Whether it looks like several values, such as 1,2,3 or range(4), for --multirun."""
-        several = _SEVERAL_VALUES.match(self.text)
         typed = self.origin == COMMAND_LINE and not self.literal
-        return bool(several) and typed and not (self.written or self.key).startswith(f"{PARAMS}.")
+        is_range = (self.written or self.key).startswith(f"{PARAMS}.")
+        return typed and not is_range and bool(_SEVERAL_VALUES.match(self.text))
 
     def error(self, problem: str) -> InputError:
         hint = " To run each of several values, add --multirun." if self.is_sweep else ""

@@ -28,9 +28,8 @@ def preset_file(subfolder: str, choice: Entry, asker: Path | None = None) -> Pat
     name = choice.text.removesuffix(".yaml")
     if name not in presets:
         hint = f" To set a value, name its key, as in {group}.KEY." if name[:1].isdigit() else ""
-        raise choice.error(
-            f"there is no {group} preset {name!r}. {suggestion(name, presets)}{hint}"
-        )
+        problem = f"there is no {group} preset {name!r}."
+        raise choice.error(f"{problem} {suggestion(name, presets)}{hint}")
     return presets[name]
 
 

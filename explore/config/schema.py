@@ -36,9 +36,8 @@ class Key(NamedTuple):
         if rule.choices and value not in rule.choices:
             raise ValueError(f"{text!r} is not allowed. {suggestion(text, map(str, rule.choices))}")
         if rule.low is not None and rule.high is not None and not rule.low <= value <= rule.high:
-            raise ValueError(
-                f"{text} is outside {rule.low:,g} to {rule.high:,.12g}. {rule.hint}".strip()
-            )
+            allowed = f"{rule.low:,g} to {rule.high:,.12g}"
+            raise ValueError(f"{text} is outside {allowed}. {rule.hint}".strip())
         return value
 
     def _number(self, text: str) -> float:

@@ -69,9 +69,8 @@ def open_store() -> tuple["MlflowClient", str]:
         if isinstance(error, InputError) or (is_disk_full(error) and not uri):
             raise
         cause = str(error).partition("\n")[0]
-        raise InputError(
-            without_credentials(f"cannot open the MLflow store {uri or path}: {cause}")
-        ) from None  # a traceback would show the cause, password and all
+        message = without_credentials(f"cannot open the MLflow store {uri or path}: {cause}")
+        raise InputError(message) from None  # a traceback would show the cause, password and all
 
 
 def _create(path: Path) -> None:
