@@ -284,9 +284,9 @@ def test_a_sweep_chooses_among_presets():
     assert (found.noise.kind, found.noise.epsilon, found.temperature.start) == ("shaped", 0.4, 0)
     assert (found.search.c_init, found.search.c_base, found.search.simulations) == (1.49, 9, 8)
     assert plan.described(params) == Setting(params, unused=[])
-    assert plan.described(params | {"noise": "none"})["unused"] == ["noise.epsilon"]
-    assert "noise" in plan.described(params | {"search": "gumbel"})["unused"]
-    baseline = plan.described({})["params"]
+    assert plan.described(params | {"noise": "none"}).unused == ["noise.epsilon"]
+    assert "noise" in plan.described(params | {"search": "gumbel"}).unused
+    baseline = plan.described({}).params
     assert (baseline["noise"], baseline["temperature"]) == ("alphazero", "its own")
     assert {sample.noise.kind for sample in plan.samples()} == {"shaped", "dirichlet", "none"}
 
