@@ -36,6 +36,11 @@ def set_aside(path: Path) -> Path:
     return path.rename(next(name for name in names if not name.exists()))
 
 
+def shortened(path: Path) -> Path:
+    """From the current folder, if it lies in that."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def printable(text: str) -> str:
     """A file's name may hold bytes that are not UTF-8, as one from a Shift-JIS archive does."""
     return text.encode(errors="backslashreplace").decode()
@@ -43,6 +48,5 @@ def printable(text: str) -> str:
 
 def safetensors_metadata(content: bytes) -> dict[str, str]:
     """The library reads it only from a path, and refuses a path that is not UTF-8."""
-    return json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get(
-        "__metadata__", {}
-    )
+    header = content[8 : 8 + int.from_bytes(content[:8], "little")]
+    return json.loads(header).get("__metadata__", {})

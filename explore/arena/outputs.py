@@ -15,7 +15,7 @@ from explore.arena.selfplay import write_data
 from explore.errors import InputError
 from explore.records.files import write_json
 from explore.records.games import Record
-from explore.storage import digest_of, set_aside
+from explore.storage import digest_of, set_aside, shortened
 
 CLAIM_FORMAT = 1
 CLAIM_NAME = "output.json"
@@ -27,7 +27,7 @@ class Output:
 
     def __init__(self, path: Path, arena: Arena, subject: dict[str, Any]) -> None:
         self._path, self._arena, self._subject = path, arena, subject
-        self._name = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+        self._name = str(shortened(path))
         self._digest: str | None = None  # of the file that is there now
 
     @contextlib.contextmanager
@@ -89,22 +89,19 @@ class Output:
             if (claim["out"] == self._name and (self._digest or not claim["sha256"]))
             or (self._digest and claim["sha256"] == self._digest)
         ]
-        found = []
+        found: dict[int, Path] = {}
         for seed in [*seeds, 0]:
             self._arena.reseed(seed)
             folder = self._arena.stored_run("selfplay", self._subject)
             # The first release left no claim, and its seed was 0.
             if folder and (seed in seeds or self._digest or _is_old_and_unfinished(folder)):
-                found.append((seed, folder))
-        if not found:
-            return None
-        seed, folder = max(found, key=lambda run: self._is_claimed(run[1]))
+                found[seed] = folder
+        seed = max(found, key=lambda seed: self._is_claimed(found[seed]), default=0)
         self._arena.reseed(seed)
-        return folder
+        return found.get(seed)
 
     def _is_claimed(self, folder: Path) -> bool:
-        claim = _claim_in(folder)
-        return bool(claim) and claim["sha256"] == self._digest
+        return _claim_in(folder).get("sha256", "") == self._digest
 
     def _claim(self, digest: str | None) -> None:
         claim = {"out": self._name, "seed": self._arena.settings.seed, "sha256": digest}

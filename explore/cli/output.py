@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from explore.reporting.report import Report
 from explore.reporting.wording import value_text
+from explore.storage import shortened
 
 Result = Mapping[str, Any]
 
@@ -28,8 +29,8 @@ def settings(result: Result) -> str:
     return yaml.safe_dump(dict(result), sort_keys=False, allow_unicode=True).rstrip()
 
 
-def listed(heading: str, command: str, descriptions: Result) -> str:
-    table = aligned([(heading, "About"), *descriptions.items()])
+def listed(noun: str, command: str, descriptions: Result) -> str:
+    table = aligned([(noun.title(), "About"), *descriptions.items()])
     return f"{table}\n\nRun one with: explore {command} NAME"
 
 
@@ -46,12 +47,8 @@ def finished(report: Report, result: Result) -> str:
 
 
 def dlshogi(result: Result) -> str:
-    options = [
-        f"setoption name {name} value {value}" for name, value in result["usi_options"].items()
-    ]
-    flags = " ".join(
-        f"--{name} {value_text(value)}" for name, value in result["selfplay_flags"].items()
-    )
+    options = [f"setoption name {name} value {x}" for name, x in result["usi_options"].items()]
+    flags = " ".join(f"--{name} {value_text(x)}" for name, x in result["selfplay_flags"].items())
     left_over = [f"{key}: {value_text(value)}" for key, value in result["left_over"].items()]
     sections = {
         "USI options": options,
@@ -64,15 +61,10 @@ def dlshogi(result: Result) -> str:
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in rows
-    )
+    return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
 
 
 def _link(link: Path | list[str]) -> str:
     if isinstance(link, list):
         return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(link)
-    return str(link.relative_to(Path.cwd()) if link.is_relative_to(Path.cwd()) else link)
+    return str(shortened(link))

@@ -121,6 +121,7 @@ class Tournament(Command[TournamentResult]):
 
         folder, ratings, shares = run.arena.journal.folder, _ratings(result), _shares(result)
         plot = plots.ratings({entrant.name: entrant.rating for entrant in result.ratings})
+        picture = plots.save(plot, folder / "ratings.png")
         return Report(
             "Tournament",
             _verdict(result),
@@ -129,10 +130,7 @@ class Tournament(Command[TournamentResult]):
             dict(zip(self.roles, map(as_dict, result.ratings), strict=True)),
             tables=[ratings, shares],
             page={"plot": plot, "ratings": ratings, "shares": shares, "gaps": _gaps(result)},
-            files=[
-                plots.save(plot, folder / "ratings.png"),
-                write_csv(folder / "cross_table.csv", shares),
-            ],
+            files=[picture, write_csv(folder / "cross_table.csv", shares)],
         )
 
 
@@ -177,6 +175,5 @@ def _gaps(result: TournamentResult) -> Table:
 
 def _by_player(result: TournamentResult, cells: list[list[str]]) -> Table:
     """Names follow a number, so a spreadsheet never takes one for a formula."""
-    numbered = list(enumerate(result.ratings, 1))
-    rows = [(f"{number}. {entrant.name}", *cells[number - 1]) for number, entrant in numbered]
-    return [("Player", *(str(number) for number, _ in numbered)), *rows]
+    rows = [(f"{n + 1}. {entrant.name}", *cells[n]) for n, entrant in enumerate(result.ratings)]
+    return [("Player", *(str(n + 1) for n in range(len(rows)))), *rows]

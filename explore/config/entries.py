@@ -15,11 +15,12 @@ from explore.errors import InputError
 
 COMMAND_LINE = "command line"
 PARAMS = "params"  # the section whose values are ranges
-MAX_FILE_BYTES = 1 << 20
+MAX_FILE_MB = 1
 MAX_DEPTH = 8
 MAX_VALUES = 10_000  # after aliases are expanded
 ODD_SPACES = ("\t", "\xa0", "\u3000")
 PLAIN_SPACES = "YAML takes plain spaces, not tabs or no-break or full-width ones."
+_SEVERAL_VALUES = re.compile(r"(choice|range|interval|sort|shuffle|glob)\(|[^\[]*,|.*\], *\[")
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,9 @@ class Entry:
     @property
     def is_sweep(self) -> bool:
         """Whether it looks like several values, such as 1,2,3 or range(4), for --multirun."""
-        several = re.match(
-            r"(choice|range|interval|sort|shuffle|glob)\(|[^\[]*,|.*\], *\[", self.text
-        )
         typed = self.origin == COMMAND_LINE and not self.literal
-        return bool(several) and typed and not (self.written or self.key).startswith(f"{PARAMS}.")
+        is_range = (self.written or self.key).startswith(f"{PARAMS}.")
+        return typed and not is_range and bool(_SEVERAL_VALUES.match(self.text))
 
     def error(self, problem: str) -> InputError:
         hint = " To run each of several values, add --multirun." if self.is_sweep else ""
@@ -73,19 +72,15 @@ def without(entries: Mapping[str, Entry], key: str) -> dict[str, Entry]:
 
 def read_file(path: Path) -> list[Entry]:
     with path.open("rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path} is over {MAX_FILE_BYTES >> 20} MB, too large to be a settings file."
-        )
+        data = file.read(MAX_FILE_MB << 20)
+        if file.read(1):
+            raise InputError(f"{path} is over {MAX_FILE_MB} MB, too large to be a settings file.")
     try:
         root = yaml.compose(data, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = f" {PLAIN_SPACES}" if any(space.encode() in data for space in ODD_SPACES) else ""
-        raise InputError(
-            f"{path}:{line}: this is not valid YAML: {error.problem}.{hint}"
-        ) from error
+        raise InputError(f"{path}:{line}: this is not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError:
@@ -114,12 +109,11 @@ class _Flattener:
             raise InputError(f"{origin}: more than {MAX_DEPTH} levels or {MAX_VALUES} values.")
         if isinstance(node, yaml.MappingNode):
             for name, value in node.value:
+                where = f"{self._path}:{name.start_mark.line + 1}"
                 if not isinstance(name, yaml.ScalarNode):
-                    raise InputError(
-                        f"{self._path}:{name.start_mark.line + 1}: a key must be a word."
-                    )
+                    raise InputError(f"{where}: a key must be a word.")
                 if name.value.startswith(ODD_SPACES):  # YAML would quietly put it a level too high
-                    raise InputError(f"{self._path}:{name.start_mark.line + 1}: {PLAIN_SPACES}")
+                    raise InputError(f"{where}: {PLAIN_SPACES}")
                 inner = f"{key}.{name.value.strip()}" if key else name.value.strip()
                 yield from self.entries(value, inner, name.start_mark.line, depth + 1)
         elif isinstance(node, yaml.SequenceNode):

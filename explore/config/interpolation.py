@@ -18,8 +18,10 @@ LITERAL = r"Write \${ for a plain ${."
 _parse = functools.lru_cache(grammar_parser.parse)
 
 
-def escaped(text: str) -> str:
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+def escaped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [escaped(word) for word in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
 class Scope:
@@ -80,9 +82,7 @@ class Scope:
             raise entry.error(f"{name} is a resolver, and ${{...}} can only name a key. {LITERAL}")
 
         text = GrammarVisitor(text_at, refuse, None).visit(_parse(entry.text))
-        if (
-            targets and text == targets[-1].text
-        ):  # a copy: a path keeps its folder, a list its items
+        if targets and text == targets[-1].text:  # a copy keeps a path's folder and a list's items
             return replace(entry, text=text, folder=targets[-1].folder, items=targets[-1].items)
         if any(target.items is not None for target in targets):
             raise entry.error("a list cannot be a part of a text.")
