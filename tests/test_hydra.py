@@ -18,7 +18,6 @@ from explore.errors import InputError
 from explore.learning.recipe import plan_recipe
 from explore.tuning.parameters import Choice, Scale
 from explore.tuning.planning import plan_sweep
-from explore.tuning.results import Setting
 
 
 def load(text, *overrides):

@@ -15,7 +15,7 @@ _TIMED = (Need(lambda p: p.engine.timed, "the engine has no clock"),)
 class EngineSettings:
     command: tuple[str, ...] = ()
     folder: str = ""
-    sha256: str = ""  # of the files that the command and the options name
+    sha256: str = ""  # of its program and its folder's place
     options: tuple[tuple[str, Any], ...] = ()
     nodes: int | None = setting(None, "Nodes a move", 1, 10**15)
     depth: int | None = setting(None, "Depth of each search, in plies", 1, 1000)
