@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-NAMES = ("bowl", "lopsided", "ridge", "flat", "constrained")
+TUNED_ON = ("bowl", "lopsided", "ridge")  # the tuner's own constants were chosen on these
+HELD_OUT = ("two peaks", "idle keys")
+NAMES = (*TUNED_ON, "flat", "constrained", *HELD_OUT)
 PEAK_ELO = 60.0
 LEAST_VARIETY = 0.4
 DRAW_RATE = 0.02
@@ -25,8 +27,14 @@ class Surface:
     def least_variety(self):
         return LEAST_VARIETY if self.name == "constrained" else None
 
+    @property
+    def active_keys(self):
+        """How many have a best value. They come first."""
+        keys = len(self.centre)
+        return {"flat": 0, "idle keys": max(1, keys // 4)}.get(self.name, keys)
+
     def elo(self, points):
-        offset = np.asarray(points) - self.centre
+        offset = (np.asarray(points) - self.centre)[..., : self.active_keys]
         steepness = 400 if len(self.centre) == 2 else 300
         if self.name == "flat":
             return np.zeros(offset.shape[:-1])
@@ -38,29 +46,39 @@ class Surface:
         if self.name == "ridge":  # a slanted crest that falls gently along its length
             along = (offset @ self.direction) ** 2
             return PEAK_ELO - 3 * steepness * (squared - along) - steepness / 4 * along
+        if self.name == "two peaks":  # another, 25 Elo lower, lies across the first two keys
+            shift = np.zeros(len(self.centre))
+            shift[:2] = 0.35 * np.sign(0.5 - self.centre[:2])
+            lower = ((offset - shift) ** 2).sum(axis=-1) + 25 / (2 * steepness)
+            return PEAK_ELO - 2 * steepness * np.minimum(squared, lower)
         return PEAK_ELO - steepness * squared
 
     def variety(self, points):
         """Enough only from 0.2 past the peak, toward the middle of the cube."""
-        inward = self.direction * np.sign(self.direction @ (0.5 - self.centre))
-        distance = (np.asarray(points) - self.centre) @ inward - 0.2
+        distance = (np.asarray(points) - self.centre) @ self._inward() - 0.2
         return 2 * LEAST_VARIETY / (1 + np.exp(-3 * distance))
 
-    def regret(self, point, rng):
-        """Elo lost against the best allowed setting. Too little variety counts as the baseline."""
-        if self.least_variety is None:
-            return float(self.elo(self.centre) - self.elo(point))
-        points = rng.random((400_000, len(self.centre)))
-        best = self.elo(points)[self.variety(points) >= LEAST_VARIETY].max()
-        allowed = self.variety(point) >= 0.95 * LEAST_VARIETY
-        return max(0.0, float(best - (self.elo(point) if allowed else 0)))
+    def best_point(self):
+        return (self.centre + 0.2 * self._inward() * bool(self.least_variety)).clip(0, 1)
 
-    def play(self, point, games, rng):
-        """Pentanomial counts against a baseline at 0 Elo."""
-        score = 1 / (1 + 10 ** (-float(self.elo(point)) / 400))
+    def best_elo(self):
+        return float(self.elo(self.best_point()))
+
+    def regret(self, point):
+        """Elo lost against the best allowed setting. Too little variety counts as the baseline."""
+        allowed = not self.least_variety or self.variety(point) >= 0.95 * LEAST_VARIETY
+        return max(0.0, self.best_elo() - (float(self.elo(point)) if allowed else 0))
+
+    def play(self, point, games, rng, opponent=None):
+        """Pentanomial counts against another point, or else a baseline at 0 Elo."""
+        lead = float(self.elo(point)) - (0 if opponent is None else float(self.elo(opponent)))
+        score = 1 / (1 + 10 ** (-lead / 400))
         draw = min(DRAW_RATE, score, 1 - score)
         game = [1 - score - draw / 2, draw, score - draw / 2]
         return rng.multinomial(games // 2, np.convolve(game, game)).tolist()
 
     def measure_variety(self, point, rng):
-        return float(self.variety(point) + rng.normal(0, 0.005))
+        return float(self.variety(point) + rng.normal(0, 0.005)) if self.least_variety else None
+
+    def _inward(self):
+        return self.direction * np.sign(self.direction @ (0.5 - self.centre))

@@ -1,120 +1,153 @@
-"""The real tuner against Optuna's TPE `best_trial`, on simulated games whose truth is known.
+"""The real tuner beside SPSA and Optuna's TPE, on simulated games whose truth is known.
 
-TPE gets 160 trials of 100 games. The tuner gets a quarter of that in 2 dimensions, half in 4.
+Each gets 1,920 games for every key. SPSA's constants are the best of 25 for that number of keys.
 """
 
 import argparse
 
 import numpy as np
 import optuna
+import spsa
 from joblib import Parallel, delayed
-from surfaces import NAMES, Surface
+from surfaces import HELD_OUT, NAMES, TUNED_ON, Surface
+from threadpoolctl import threadpool_limits
 
 from explore.rating.elo import rate
-from explore.tuning import effects
-from explore.tuning.model import Trial
+from explore.tuning.effects import Reading
+from explore.tuning.model import BASELINE, Duel, Problem, Trial
 from explore.tuning.parameters import Scale
-from explore.tuning.sampler import WAVE
 from explore.tuning.space import Space
 from explore.tuning.study import Tuner
+from explore.tuning.sweep import DUELS
 
-GAMES, CONFIRM_GAMES, TPE_TRIALS = 100, 512, 160
-OUR_TRIALS = {2: 40, 4: 80}
+GAMES, TRIALS_A_KEY, CONFIRM_GAMES = 80, 24, 512
+GAMES_A_KEY = GAMES * TRIALS_A_KEY
+TPE_GAMES = 96
+COMPARED = (*TUNED_ON, *HELD_OUT)  # SPSA takes no constraint
 
 
-def tpe_choice(surface, rng):
-    """The best trial; under a variety constraint, the best of those that meet it."""
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
+def tpe_loss(surface, games, rng):
+    """Of its best trial against the baseline."""
     sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**31)))
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for _ in range(TPE_TRIALS):
+    for _ in range(games // TPE_GAMES):
         trial = study.ask()
         point = [trial.suggest_float(f"x{axis}", 0, 1) for axis in range(len(surface.centre))]
-        if surface.least_variety is not None:
-            trial.set_constraint(
-                "variety", surface.least_variety - surface.measure_variety(point, rng)
-            )
-        study.tell(trial, rate(surface.play(point, GAMES, rng)).elo)
-    return np.array(list(study.best_trial.params.values()))
+        study.tell(trial, rate(surface.play(point, TPE_GAMES, rng)).elo)
+    return surface.regret(np.array(list(study.best_trial.params.values())))
 
 
-def run_tuner(surface, rng):
-    dimensions = len(surface.centre)
-    space = Space({f"x{axis}": Scale(0.0, 1.0) for axis in range(dimensions)})
-    tuner = Tuner(space, surface.least_variety, int(rng.integers(2**31)))
+def run_tuner(surface, rng, trials, games):
+    space = Space({f"x{axis}": Scale(0.0, 1.0) for axis in range(len(surface.centre))})
+    tuner, points = (
+        Tuner(Problem(space, surface.least_variety), int(rng.integers(2**31)), games),
+        {},
+    )
 
     def point_of(params):
-        return space.points_of([params])[0]
+        return np.array(list(params.values()))
 
     def variety(params):
         return surface.measure_variety(point_of(params), rng)
 
-    for _ in range(0, OUR_TRIALS[dimensions], WAVE):
-        for params in tuner.propose_wave():
-            tuner.tell(Trial(params, surface.play(point_of(params), GAMES, rng), variety(params)))
+    def played(params, opponents):
+        point = points[len(points)] = point_of(params)
+        duels = [
+            Duel(n, surface.play(point, games // DUELS, rng, None if n == BASELINE else points[n]))
+            for n in opponents
+        ]
+        return Trial(params, duels, variety(params))
+
+    while len(points) < trials:
+        tuner.tell([played(*proposal) for proposal in tuner.propose_wave(DUELS)])
+        if len(points) == trials // 2:
+            at_half = surface.regret(point_of(tuner.recommend(variety)[0]))
     best, model = tuner.recommend(variety)
-    truth = float(surface.elo(point_of(best)))
+    estimates, truth = (
+        Reading(model, best, tuner.ratings()).estimates(),
+        surface.elo(point_of(best)),
+    )
     quoted = rate(surface.play(point_of(best), CONFIRM_GAMES, rng))
-    inside = [
-        low <= surface.elo(point_of(best | {key: value})) <= high
-        for key, effect in effects.effects_of(model, best).items()
-        for value, low, high in zip(effect.values, effect.elo_low, effect.elo_high, strict=True)
-    ]
+    effects = list(estimates.effects.items())
     return {
-        "ours": surface.regret(point_of(best), rng),
+        "ours": surface.regret(point_of(best)),
+        "half": at_half,
         "bias": quoted.elo - truth,
-        "interval": quoted.elo_low <= truth <= quoted.elo_high,
-        "bands": np.mean(inside),
+        "interval": (quoted.elo_low or -np.inf) <= truth <= (quoted.elo_high or np.inf),
+        "bands": np.mean(
+            [
+                low <= surface.elo(point_of(best | {key: value})) <= high
+                for key, x in effects
+                for value, low, high in zip(x.values, x.elo_low, x.elo_high, strict=True)
+            ]
+        ),
+        "ranges": [
+            x.as_good[0] - 0.005 <= true <= x.as_good[1] + 0.005  # half a level
+            for (_, x), true in zip(
+                effects[: surface.active_keys], surface.best_point(), strict=False
+            )
+        ],
         "better": quoted.verdict == "better",
-        "doubling": effects.gain_from_doubling(model),
     }
 
 
-def repeat(name, dimensions, seed, with_tpe):
-    rng = np.random.default_rng([seed, dimensions, NAMES.index(name)])
-    surface = Surface.random(name, dimensions, rng)
-    row = run_tuner(surface, rng)
-    return row | {"tpe": surface.regret(tpe_choice(surface, rng), rng) if with_tpe else np.nan}
+def repeat(name, keys, seed, options):
+    rng = np.random.default_rng([seed, keys, NAMES.index(name)])
+    surface, games = Surface.random(name, keys, rng), GAMES_A_KEY * keys
+    with threadpool_limits(1):
+        row = run_tuner(surface, rng, TRIALS_A_KEY * keys, GAMES) | {"name": name}
+    if name in COMPARED:
+        row["spsa"] = spsa.losses(surface, games, rng)
+        if seed < options.first_seed + options.tpe_repeats:
+            row["tpe"] = tpe_loss(surface, games, rng)
+    return row
 
 
 def mean_of(rows, key):
-    values = np.array([row[key] for row in rows], float)
+    values = np.array([row[key] for row in rows if key in row], float)
+    if len(values) < 2:
+        return f"{'-':>12}"
     return f"{values.mean():6.1f} ± {values.std(ddof=1) / np.sqrt(len(values)):3.1f}"
 
 
 def share_of(rows, key):
-    return f"{np.mean([row[key] for row in rows]):6.1%}"
+    return f"{np.mean(np.hstack([row[key] for row in rows])):6.1%}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=30)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--without-tpe", action="store_true")
+    parser.add_argument("--keys", type=int, nargs="+", default=[2, 4, 8, 16])
+    parser.add_argument("--repeats", type=int, nargs="+", default=[30, 20, 10, 6], help="for each")
+    parser.add_argument("--tpe-repeats", type=int, default=2)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.repeats)
 
-    def show(label, rows):
-        cells = [mean_of(rows, key) for key in ("ours", "tpe", "doubling")]
-        print(f"{label:16}", *cells, share_of(rows, "bands"), sep="  ", flush=True)
-
-    print(f"{'Elo lost':16}  {'ours':>12}  {'TPE':>12}  {'doubling':>12}   bands")
-    everything, flat = [], []
-    for dimensions in OUR_TRIALS:
-        pooled = []
-        for name in NAMES:
-            rows = Parallel(n_jobs=-1)(
-                delayed(repeat)(name, dimensions, seed, not options.without_tpe) for seed in seeds
-            )
-            show(f"{dimensions}-D {name}", rows)
-            pooled += rows
-            flat += rows if name == "flat" else []
-        show(f"{dimensions}-D, all", pooled)
-        everything += pooled
-    print("Bias of the quoted Elo:       ", mean_of(everything, "bias"))
-    print("Its 95% interval covers:      ", share_of(everything, "interval"))
-    print("The 95% effect bands cover:   ", share_of(everything, "bands"))
-    print("`better` on flat surfaces:    ", share_of(flat, "better"), "(chance allows 2.5%)")
+    columns, everything = ("ours", "half", "spsa", "tpe"), []
+    print(f"{'Elo lost':22}", *(f"{name:>12}" for name in columns), sep="  ")
+    for keys, repeats in zip(options.keys, options.repeats, strict=False):
+        names = NAMES if keys <= 4 else COMPARED
+        rows = Parallel(n_jobs=options.jobs)(
+            delayed(repeat)(name, keys, options.first_seed + n, options)
+            for name in names
+            for n in range(repeats)
+        )
+        compared = [row for row in rows if "spsa" in row]
+        constants = np.mean([row["spsa"] for row in compared], axis=0).argmin()
+        for row in compared:
+            row["spsa"] = row["spsa"][constants]
+        groups = {name: [row for row in rows if row["name"] == name] for name in names}
+        for name, group in (groups | {"all with SPSA": compared}).items():
+            print(f"{keys:2} keys, {name:13}", *(mean_of(group, x) for x in columns), sep="  ")
+        print(f"SPSA's c_end and r_end: {spsa.CONSTANTS[constants]}", flush=True)
+        everything += rows
+    flat = [row for row in everything if row["name"] == "flat"]
+    print("Bias of the quoted Elo:         ", mean_of(everything, "bias"))
+    print("Its 95% interval covers:        ", share_of(everything, "interval"))
+    print("The 95% effect bands cover:     ", share_of(everything, "bands"))
+    print("The 95% ranges hold the optimum:", share_of(everything, "ranges"))
+    if flat:
+        print("`better` on flat surfaces:      ", share_of(flat, "better"), "(chance allows 2.5%)")
 
 
 if __name__ == "__main__":

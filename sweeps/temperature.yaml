@@ -1,7 +1,7 @@
 description: Move temperature, how long it lasts, and the value cutoff
 baseline: alphazero
 goal: tradeoff
-trials: 32
+trials: 24
 games: 64
 confirm_games: 512
 params:

@@ -98,7 +98,7 @@ def test_damaged_journal_lines_are_set_aside_and_played_again(words):
     first = getattr(api, name)(*words, *SMALL)
     folder, games = Path(first["records"]).parent, records(first)
     lines = (folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
-    marks = b'"format"', b'"proposals/8"', b'"trial-2"', b'"trained/2"', b'"selfplay-3"', b"final-4"
+    marks = b'"format"', b'"wave/8"', b'"trial-2"', b'"trained/2"', b'"selfplay-3"', b"final-4"
     hit = {next((n for n, line in enumerate(lines) if mark in line), 0) for mark in marks}
     damaged = [
         x.replace(b'"seconds":', b'"seconds":1') if n in hit else x for n, x in enumerate(lines)

@@ -99,7 +99,7 @@ def test_networks_are_checked_without_a_process_or_a_connection():
     children = psutil.Process().children()
     settings = RunSettings(device="cuda:7", precision="fp32", cluster="tcp://127.0.0.1:1")
     with contextlib.closing(Pool(replace(settings, cluster=None), 2, print)):
-        assert check_here(settings, [player()]) == (["cpu"], "fp32")
+        assert len(check_here(settings, [player()])(game_jobs(player(), player(), 2, 4))) == 2
         assert set(psutil.Process().children()) <= set(children)
     wrong = replace(player(), network=NetworkFile.find(export("other-game.onnx", labels=10)))
     with pytest.raises(InputError, match="gives 810 logits"):

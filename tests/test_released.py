@@ -77,7 +77,10 @@ def test_a_finished_run_gives_its_result_and_grows(name, larger, folders):
 def test_a_killed_run_ends_as_an_unbroken_one_did(name, folders):
     result = run(KILLED[name])
     assert Path(result["records"]).parent == folders[f"killed {name}"]
-    assert records(result) == records({"records": f"unbroken/{name}.jsonl"})
+    games, unbroken = records(result), records({"records": f"unbroken/{name}.jsonl"})
+    # A sweep's waves that were not yet planned are planned by today's tuner.
+    planned = 8 * 4 if name == "sweep" else None
+    assert (len(games), games[:planned]) == (len(unbroken), unbroken[:planned])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the stored engine is a shell script")

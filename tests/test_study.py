@@ -9,7 +9,7 @@ import pytest
 from helpers import QUICK
 
 from explore import api
-from explore.tuning.model import Trial
+from explore.tuning.model import Duel, Problem, Trial
 from explore.tuning.parameters import Choice, Scale
 from explore.tuning.space import Space
 from explore.tuning.study import Tuner
@@ -39,14 +39,16 @@ def test_optuna_alone_opens_the_study_which_the_journal_rebuilds():
 
 
 def proposals(sampler, path=None, lead=0):
-    tuner, seen = Tuner(SPACE, 0.5, seed=0, sampler=sampler), []
+    tuner, seen = Tuner(Problem(SPACE, 0.5), seed=0, games=100, sampler=sampler), []
     if path:
         tuner.store_in(path, "test")
     for _ in range(2):
-        for params in tuner.propose_wave():
-            wins = params["plies"] + lead
-            tuner.tell(Trial(params, [20, 0, 20, 0, wins], 1 - params["plies"] / 50))
+        wave = []
+        for params, (opponent,) in tuner.propose_wave(1):
+            duel = Duel(opponent, [20, 0, 20, 0, params["plies"] + lead])
+            wave.append(Trial(params, [duel], 1 - params["plies"] / 50))
             seen.append(params)
+        tuner.tell(wave)
     tuner.close()
     return seen
 
@@ -63,4 +65,4 @@ def test_a_stored_study_that_disagrees_with_the_journal_is_corrected():
     proposals("explore", Path("study.db"), lead=-2)
     assert proposals("explore", Path("study.db"), lead=50) == proposals("explore", lead=50)
     stored = subprocess.check_output([sys.executable, "-c", READ, "test", "sqlite:///study.db"])
-    assert [attrs["pentanomial"][4] > 50 for *_, attrs in json.loads(stored)] == [True] * 16
+    assert [attrs["duels"][0][1][4] > 50 for *_, attrs in json.loads(stored)] == [True] * 16

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from explore.arena import folders
+import joblib
+
+from explore.arena import folders, pace
 from explore.arena.observer import Observer
 from explore.arena.openings import ListedOpenings, OpeningList, Openings, SampledOpenings
 from explore.arena.unfinished import Unfinished
@@ -25,6 +27,7 @@ from explore.workers.settings import RunSettings, SelfPlaySettings
 
 # Raise this when the same settings would give other games, so that old journals are not resumed.
 BEHAVIOUR_VERSION = 1
+TAIL_GAMES = 6
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,8 @@ class Arena:
         """Sampled openings come from the last player's network."""
         self.settings, self.listed, self.observer = settings, listed, observer
         self.game = settings.rules
-        self._players = players
+        self._players, self._most_workers = players, pairs_at_once
+        self._paces: dict[tuple[Player, ...], float] = {}
         self.replaced: list[str] = []  # the names of folders that were set aside
         self._forfeits: set[tuple[str, str]] = set()
         self.pool = Pool(settings, pairs_at_once, observer.say)
@@ -92,7 +96,7 @@ class Arena:
         sampler = [Player("openings", self._sampler)] if self._sampler else []
         players = [*dict.fromkeys(self._players), *sampler]
         if in_this_process:
-            check_here(self.settings, players)
+            self._play_here = check_here(self.settings, players)
             return
         self.pool.prepare(players)
         if (self.settings.workers or 0) > self.pool.workers and any(
@@ -160,6 +164,33 @@ class Arena:
         """The results of jobs that are not journalled one by one, in the jobs' order."""
         results = dict(self._unfinished.run(self.pool, jobs))
         return [results[index] for index in range(len(jobs))]
+
+    def seconds_a_move(self, players: Sequence[Player]) -> float:
+        """In a dry run it is measured on one core, and shared among those that a run would use."""
+        play, workers = (
+            (self.pool.gather, self.pool.workers) if self.pool.workers else (self._play_here, 1)
+        )
+        if (key := tuple(players)) not in self._paces:
+            seconds = pace.seconds_a_move(
+                play, self.game, players, workers, self.settings.max_plies
+            )
+            self._paces[key] = seconds if self.pool.workers else seconds / self.cores
+        return self._paces[key]
+
+    @property
+    def cores(self) -> int:
+        """The workers that play, or that would in a dry run."""
+        wanted = min(self.settings.workers or joblib.cpu_count(), self._most_workers)
+        return self.pool.workers or min(wanted, joblib.cpu_count())
+
+    @property
+    def tail_games(self) -> int:
+        """The last games of a stage run in small batches, and cost as much as so many more."""
+        return TAIL_GAMES * self.cores
+
+    @property
+    def typical_plies(self) -> float:
+        return pace.typical_plies(self.game, self.settings.max_plies)
 
     def run_task(self, task: Task) -> Any:
         """On a worker, or here if none has been started."""

@@ -18,6 +18,10 @@ def folder_of(kind: str, identity: dict[str, Any]) -> Path:
     return Path.cwd() / RUNS_FOLDER / f"{kind}-{digest[:12]}"
 
 
+def runs_of(kind: str) -> list[Path]:
+    return sorted((Path.cwd() / RUNS_FOLDER).glob(f"{kind}-*"))
+
+
 def stored_identity(kind: str, identity: dict[str, Any], auto: bool) -> dict[str, Any] | None:
     """That of the run to go on with, if there is one. `auto` may have chosen otherwise before."""
     if folder_of(kind, identity).exists():

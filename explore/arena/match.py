@@ -60,7 +60,7 @@ class MatchSchedule(Schedule):
 
     def _catch_up(self) -> None:
         test, tally, journal = self._test, self.tally, self.arena.journal
-        while tally.pairs < self.pairs[self._pairing] and not self.over:
+        while tally.pairs in self.pairs[self._pairing] and not self.over:
             if not (result := journal.result(self._pairing.label, tally.pairs)):
                 return
             tally.add(result)

@@ -10,16 +10,17 @@ Stage = list[tuple[Pairing, int]]
 
 
 class Schedule:
-    """This one plays each pairing's first so many pairs, unless the journal has them."""
+    """This one plays each pairing's pairs, or its first so many, unless the journal has them."""
 
     over = False  # true once the rest need not be played
 
-    def __init__(self, arena: Arena, pairs: Mapping[Pairing, int]) -> None:
-        self.arena, self.pairs = arena, pairs
+    def __init__(self, arena: Arena, pairs: Mapping[Pairing, int | range]) -> None:
+        self.arena = arena
+        self.pairs = {x: range(n) if isinstance(n, int) else n for x, n in pairs.items()}
 
     def play(self, title: str, before: int = 0, after: int = 0) -> None:
         """The progress shown also counts so many games `before` these, and `after`."""
-        arena, total = self.arena, sum(self.pairs.values())
+        arena, total = self.arena, sum(map(len, self.pairs.values()))
         done = total - sum(1 for _ in self.missing())
         arena.observer.stage(title, before + 2 * total + after, before + 2 * done)
         for stage in self.stages():
@@ -43,7 +44,7 @@ class Schedule:
 
     def missing(self) -> Iterator[tuple[Pairing, int]]:
         # Pairs outermost, so that games from one opening meet in the cache.
-        for pair in range(max(self.pairs.values(), default=0)):
-            for pairing, count in self.pairs.items():
-                if pair < count and not self.arena.journal.result(pairing.label, pair):
+        for pair in range(max((own.stop for own in self.pairs.values()), default=0)):
+            for pairing, own in self.pairs.items():
+                if pair in own and not self.arena.journal.result(pairing.label, pair):
                     yield pairing, pair

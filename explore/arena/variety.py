@@ -55,13 +55,18 @@ def draw_probes(
     ]
 
 
-def measure(arena: Arena, players: Sequence[Player], probes: Sequence[Probe]) -> list[list[float]]:
-    """For each player and each probe, the chance that two runs of the player disagree."""
-    alike: dict[Player, list[Player]] = {}
+def alike(players: Sequence[Player]) -> list[tuple[Player, ...]]:
+    """Players that differ only in temperature share their searches."""
+    groups: dict[Player, list[Player]] = {}
     for player in dict.fromkeys(players):
         search = replace(player, name="", temperature=_DEFAULT_TEMPERATURE)
-        alike.setdefault(search, []).append(player)
-    groups, max_plies = [tuple(group) for group in alike.values()], arena.settings.max_plies
+        groups.setdefault(search, []).append(player)
+    return [tuple(group) for group in groups.values()]
+
+
+def measure(arena: Arena, players: Sequence[Player], probes: Sequence[Probe]) -> list[list[float]]:
+    """For each player and each probe, the chance that two runs of the player disagree."""
+    groups, max_plies = alike(players), arena.settings.max_plies
     jobs = [
         ProbeJob(probe.position, probe.ply, group, probe.seed, max_plies, probe.opening)
         for probe in probes

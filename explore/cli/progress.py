@@ -11,9 +11,9 @@ from rich.progress import (
     SpinnerColumn,
     TaskID,
     TextColumn,
-    TimeRemainingColumn,
 )
 
+from explore.arena.deadline import duration_text
 from explore.arena.observer import Observer
 from explore.cli.output import aligned
 
@@ -26,6 +26,7 @@ class _Display(Observer):
         self._task: TaskID | None = None
         self._title, self._done, self._total, self._unit = "", 0, 0, ""
         self._logged = time.monotonic()
+        self._began = time.monotonic(), 0  # and how much was done by then
 
     def say(self, message: str) -> None:
         self._progress.console.print(
@@ -38,6 +39,8 @@ class _Display(Observer):
     def stage(
         self, title: str, total: int | None = None, done: int = 0, unit: str = "games"
     ) -> None:
+        if (total, unit) != (self._total, self._unit) or done < self._done:
+            self._began = time.monotonic(), done  # or else it is the next part of the same work
         self._title, self._done, self._total, self._unit = title, done, total or 0, unit
         if self._task is not None:
             self._progress.remove_task(self._task)
@@ -54,7 +57,13 @@ class _Display(Observer):
             self.say(f"{self._title}: {self._status(standing)}")
 
     def _status(self, standing: str) -> str:
-        return f"{self._done}/{self._total} {self._unit}  {standing}".strip() if self._total else ""
+        parts = [f"{self._done}/{self._total} {self._unit}", standing]
+        began, done_then = self._began
+        if self._done > done_then:
+            rate = (self._done - done_then) / (time.monotonic() - began + 1e-3)
+            left = duration_text((self._total - self._done) / rate)
+            parts.append(f"{rate:,.{2 if rate < 10 else 0}f} {self._unit}/s, {left} left")
+        return "  ".join(filter(None, parts)) if self._total else ""
 
 
 @contextlib.contextmanager
@@ -65,7 +74,6 @@ def shown() -> Iterator[Observer]:
         TextColumn("{task.description}"),
         BarColumn(bar_width=20),
         TextColumn("{task.fields[status]}"),
-        TimeRemainingColumn(compact=True),
     )
     with Progress(
         *columns,

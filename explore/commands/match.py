@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from explore.arena import variety
 from explore.arena.arena import Arena, Pairing
 from explore.arena.match import MatchSchedule, SprtSettings
+from explore.commands.estimate import Workload
 from explore.commands.run import Command, Run, Settings, warn_of_copies
 from explore.config import schema
+from explore.config.limits import TIME_LIMIT_KEYS, deadline_of, most_within_limit
 from explore.config.overrides import Overrides, read_overrides
 from explore.config.players import differences
 from explore.config.runs import Keys, lettered
@@ -24,6 +27,7 @@ from explore.records.journal import MAX_GAMES
 from explore.reporting import wording
 from explore.reporting.report import Report
 from explore.results import Inline, as_dict
+from explore.search.settings import MAX_PLIES
 
 SPRT_GAME_LIMIT = 20_000
 HISTORY_POINTS = 100
@@ -38,10 +42,12 @@ class MatchSettings:
         2,
         MAX_GAMES,
     )
+    probes: int = setting(0, "Positions on which both players' variety is measured", 0, 100_000)
+    variety_plies: int = setting(40, "Variety is measured over this many plies", 1, MAX_PLIES)
     sprt: SprtSettings = field(default_factory=SprtSettings)
 
 
-MATCH_KEYS = schema.keys_of(MatchSettings)
+MATCH_KEYS = schema.keys_of(MatchSettings) | TIME_LIMIT_KEYS
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ class MatchResult:
     sprt: str | None
     llr: float | None = None
     sprt_elo: list[Any] | None = None
+    variety: dict[str, float] | None = None  # by player
+    variety_error: dict[str, float] | None = None
 
 
 class Match(Command[MatchResult]):
@@ -74,10 +82,19 @@ class Match(Command[MatchResult]):
         if any(key.startswith("sprt.") and x is not None for key, x in keys.values.items()):
             _check_sprt(keys)
             keys.values.setdefault("games", SPRT_GAME_LIMIT)
+        most_within_limit(keys, "games", MAX_GAMES)
+        if not keys.values.get("probes"):
+            keys.forbid(("variety_plies",), "probes is 0", "")
+        self.deadline = deadline_of(keys)
         self.a, self.b = self.players = keys.players()
         self.match, (self.run, self.openings) = schema.build(MatchSettings, keys.values), keys.run()
         self.roles, self.title = {"a": self.a, "b": self.b}, f"{self.a.name} vs {self.b.name}"
         self.pairing, self.most_pairs = Pairing("match", self.a, self.b), self.match.games // 2
+        self.time_note = "" if self.match.sprt.elo0 is None else ", unless the SPRT stops it sooner"
+        if self.match.probes:
+            self.extras = (
+                f", variety on {self.match.probes} probes of {self.match.variety_plies} plies"
+            )
 
     def settings(self) -> Settings:
         return schema.values_of(self.match)
@@ -92,7 +109,8 @@ class Match(Command[MatchResult]):
 
     def work(self, run: Run, size: int) -> MatchResult:
         journal, test = run.arena.journal, self.match.sprt
-        (schedule := MatchSchedule(run.arena, self.pairing, size // 2, test)).play("Playing")
+        varieties = self._varieties(run.arena)
+        schedule = self._play(run.arena, self._pairs_that_fit(run.arena, size // 2))
         tally = schedule.tally
         by_colour, by_reason, resignation = _breakdown(journal.games("match", tally.pairs))
         return MatchResult(
@@ -102,7 +120,40 @@ class Match(Command[MatchResult]):
             sprt=schedule.decision,
             llr=schedule.llr,
             sprt_elo=[test.elo0, test.elo1] if schedule.decision else None,
+            variety={side: x["mean"] for side, x in varieties.items()} or None,
+            variety_error={side: x["error"] for side, x in varieties.items()} or None,
         )
+
+    def workload(self, arena: Arena, size: int) -> Workload:
+        probing = self.match.probes * (4 + self.match.variety_plies / variety.PROBES_PER_GAME)
+        return [(self.players, (size + arena.tail_games) * arena.typical_plies + probing)]
+
+    def size_of(self, result: MatchResult, asked: int) -> int:
+        return result.score.totals.games if self.deadline else asked
+
+    def _play(self, arena: Arena, pairs: int) -> MatchSchedule:
+        (schedule := MatchSchedule(arena, self.pairing, pairs, self.match.sprt)).play("Playing")
+        return schedule
+
+    def _pairs_that_fit(self, arena: Arena, most: int) -> int:
+        if not self.deadline or f"fitted/{self.deadline.name}" in arena.journal.notes:
+            return most
+        pace = 2 * arena.typical_plies * arena.seconds_a_move(self.players)
+        tally = self.deadline.fill(arena, "match", most, pace, lambda n: self._play(arena, n).tally)
+        arena.journal.note(f"fitted/{self.deadline.name}", 2 * tally.pairs)
+        return tally.pairs
+
+    def _varieties(self, arena: Arena) -> dict[str, dict[str, float]]:
+        """On positions from the second player's games against itself."""
+        count, plies = self.match.probes, self.match.variety_plies
+
+        def measure() -> dict[str, dict[str, float]]:
+            arena.observer.stage("Measuring variety")
+            probes = variety.draw_probes(arena, self.b, "probes", 0, count, plies)
+            a, b = (variety.mean(x, probes) for x in variety.measure(arena, self.players, probes))
+            return {"a": as_dict(a), "b": as_dict(b)}
+
+        return arena.journal.remember(f"variety/{count}/{plies}", measure) if count else {}
 
     def report(self, run: Run, result: MatchResult) -> Report:
         from explore.reporting import plots
@@ -113,7 +164,10 @@ class Match(Command[MatchResult]):
             wording.comparison(result.a, result.b, result.score),
             _details(result),
             functools.partial(run.arena.journal.games, "match", result.score.pairs),
-            {"resignation": result.resignation and as_dict(result.resignation)},
+            {
+                "resignation": result.resignation and as_dict(result.resignation),
+                "variety": result.variety,
+            },
             page={"history": plots.elo_history(history), "differences": self._differences()},
             history=[{"games": games} | as_dict(rating) for games, rating in history.items()],
         )
@@ -182,6 +236,9 @@ def _details(result: MatchResult) -> list[str]:
         count = sum(result.by_reason[reason].values())
         lines.append(f"Games ended by {reason.replace('_', ' ')}: {count}.")
     lines += wording.caveats(score.totals, score.looks, {"a": result.a, "b": result.b})
+    if result.variety and result.variety_error:
+        a, b = (f"{result.variety[x]:.2f} ± {result.variety_error[x]:.2f}" for x in "ab")
+        lines.append(f"Variety: {a} for {result.a}, and {b} for {result.b}.")
     if result.sprt and result.sprt_elo:
         elo0, elo1 = map(wording.signed, result.sprt_elo)
         accepted, rejected = (elo1, elo0) if result.sprt == "h1" else (elo0, elo1)

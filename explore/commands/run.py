@@ -3,18 +3,22 @@
 import abc
 import contextlib
 import functools
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
 from explore.arena.arena import Arena, Pairing
+from explore.arena.deadline import Deadline, duration_text
 from explore.arena.observer import Observer
 from explore.arena.openings import OpeningList
+from explore.commands.estimate import Workload, estimate_seconds, is_small
 from explore.config import schema
 from explore.config.players import effective_settings
 from explore.rating.score import Score
 from explore.records import files
 from explore.records.games import Record
+from explore.records.journal import Journal
 from explore.reporting.credentials import without_credentials
 from explore.reporting.report import Report
 from explore.reporting.store import import_mlflow, shared_uri
@@ -55,7 +59,13 @@ class Run:
         )
 
     def publish_match(
-        self, name: str, a: Player, b: Player, score: Score, swept: Settings, **metrics: float
+        self,
+        name: str,
+        a: Player,
+        b: Player,
+        score: Score,
+        swept: Settings,
+        **metrics: float | None,
     ) -> None:
         """As a child run. MLflow can plot and filter by numbers only if they are metrics."""
         arena = self.arena
@@ -80,6 +90,9 @@ class Command(abc.ABC, Generic[Result]):
     roles: Mapping[str, Player]  # the players that its settings name
     players: Sequence[Player]  # all that workers must try; the last one's network samples openings
     most_pairs: int  # that could be played at once, which limits the workers
+    deadline: Deadline | None = None
+    extras = ""  # names what it adds to a stored run of the same size
+    time_note = ""  # what the estimate of its time leaves out
 
     @abc.abstractmethod
     def settings(self) -> Settings:
@@ -100,15 +113,27 @@ class Command(abc.ABC, Generic[Result]):
     @abc.abstractmethod
     def report(self, run: Run, result: Result) -> Report: ...
 
+    def workload(self, arena: Arena, size: int) -> Workload:
+        """Nothing, if its time cannot be told from its games."""
+        return []
+
+    def size_of(self, result: Result, asked: int) -> int:
+        """What the run has reached. With a time limit, that may be less than was asked."""
+        return asked
+
+    def open_journal(self, arena: Arena, fresh: bool) -> Journal:
+        return arena.open_journal(self.kind, self.identity(), fresh)
+
     @contextlib.contextmanager
     def opened(self, arena: Arena, asked: int, fresh: bool) -> Iterator[int]:
         """Opens the journal, and yields the size to reach. A run grows, but never shrinks."""
-        stored = max(
-            arena.open_journal(self.kind, self.identity(), fresh).finished_sizes, default=0
-        )
-        if stored >= asked:
+        journal = self.open_journal(arena, fresh)
+        if self.deadline:
+            self.deadline.count_earlier(journal.seconds)
+            asked = journal.notes.get(f"fitted/{self.deadline.name}", asked)
+        if (stored := max(journal.finished_sizes, default=0)) >= asked:
             larger = f", for {self.size_key}={stored}" * (stored > asked)
-            arena.observer.say(f"This is the stored result{larger}. --fresh plays again.")
+            arena.observer.say(f"This run is stored{larger}. --fresh plays it again.")
         yield max(asked, stored)
 
 
@@ -119,7 +144,7 @@ def execute(
     observer: Observer | None = None,
 ) -> tuple[dict[str, Any], Report | None]:
     """The result as plain data, and its report. A dry run gives the settings alone."""
-    observer = observer or Observer()
+    observer, started = observer or Observer(), time.monotonic()
     arena = Arena(command.run, command.players, command.openings, command.most_pairs, observer)
     settings = schema.values_of(command.run) | command.settings()
     with contextlib.closing(arena):
@@ -131,18 +156,39 @@ def execute(
         command.check(arena)
         if dry_run:
             roles = {role: effective_settings(player) for role, player in command.roles.items()}
-            return settings | roles | _outside_effects(arena), None
+            workload = [] if arena.engines else command.workload(arena, settings[command.size_key])
+            seconds = _announce_time(command, arena, workload, started)
+            return settings | roles | _outside_effects(arena) | {"estimated_seconds": seconds}, None
 
         run = Run(arena, Tracker(observer.say))
         # The size may grow, and MLflow's parameters cannot, so it is a metric.
         with command.opened(arena, settings.pop(command.size_key), fresh) as size:
             params, journal = run.params(settings, command.roles), arena.journal
-            largest = max([size, *journal.finished_sizes])
-            with run.tracker.run(journal, command.title, params, largest, arena.replaced):
+            workload, stored = command.workload(arena, size), journal.finished_sizes
+            if not is_small(workload) and (size not in stored or command.extras):
+                _announce_time(command, arena, workload, started + journal.seconds)
+            edition = f"{max([size, *stored])}{command.extras}"
+            with run.tracker.run(journal, command.title, params, edition, arena.replaced):
                 result = command.work(run, size)
-                arena.finish(largest)
+                arena.finish(reached := max([command.size_of(result, size), *stored]))
+                run.tracker.edition = f"{reached}{command.extras}"
                 observer.stage("Writing the report")
                 return _publish(command, run, result, params)
+
+
+def _announce_time(
+    command: Command[Any], arena: Arena, workload: Workload, started: float
+) -> int | None:
+    if not workload:
+        return None
+    if command.deadline:
+        seconds = command.deadline.seconds
+    else:
+        arena.observer.stage("Measuring the speed")
+        seconds = estimate_seconds(arena, workload) + time.monotonic() - started
+    if seconds > 0:
+        arena.observer.say(f"Estimated time: {duration_text(seconds)}{command.time_note}.")
+    return round(seconds)
 
 
 def _outside_effects(arena: Arena) -> Settings:

@@ -11,6 +11,7 @@ from explore.arena import selfplay
 from explore.arena.arena import Arena, Pairing
 from explore.arena.outputs import Output
 from explore.arena.schedule import Schedule
+from explore.commands.estimate import Workload
 from explore.commands.run import Command, Run, Settings
 from explore.config import schema
 from explore.config.entries import Entry
@@ -76,6 +77,9 @@ class SelfPlay(Command[SelfPlayResult]):
             if (held := self._output.open_run(self._seed_given, fresh)) > asked:
                 arena.observer.say(f"{self._out.name} already holds {held} games, and keeps them.")
             yield max(asked, held)
+
+    def workload(self, arena: Arena, size: int) -> Workload:
+        return [(self.players, (size + arena.tail_games) * arena.typical_plies)]
 
     def work(self, run: Run, size: int) -> SelfPlayResult:
         arena, pairing = run.arena, Pairing(LABEL, self.player, self.player, 0, self.selfplay)

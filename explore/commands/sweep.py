@@ -1,19 +1,24 @@
 """`explore sweep`: better settings than a baseline's, confirmed on fresh games."""
 
 from explore.arena.arena import Arena, Pairing
+from explore.arena.folders import runs_of
+from explore.commands.estimate import Workload
 from explore.commands.run import Command, Run, Settings, warn_of_copies
 from explore.config import schema
 from explore.config.overrides import Overrides
-from explore.config.players import player_yaml
+from explore.config.players import differences, player_yaml
 from explore.identity import identity_of
 from explore.learning.settings import SWEEPABLE_KEYS
 from explore.rating.elo import Rating
 from explore.records.files import write_text
+from explore.records.journal import Journal, heading_in
 from explore.reporting import wording
 from explore.reporting.report import Report
 from explore.results import as_dict
 from explore.search.player import Player
+from explore.tuning.budget import Budget
 from explore.tuning.goals import GOALS
+from explore.tuning.plan import SweepPlan
 from explore.tuning.planning import plan_sweep
 from explore.tuning.results import Setting, SweepResult, TrialResult
 
@@ -25,12 +30,25 @@ class Sweep(Command[SweepResult]):
         self.plan = plan = plan_sweep(name, overrides)
         self.run, self.openings, self._samples = plan.run, plan.openings, plan.samples()
         self.players = [*plan.students(), *self._samples, plan.baseline]
+        self.deadline = plan.deadline
+        if (large := plan.confirming) is not plan:
+            self.players = [*large.samples()[:2], large.baseline, *self.players]
+            self.extras = f", confirmed with {self._confirm_keys()}"
         self.roles, self.title = {"baseline": plan.baseline}, f"sweep {plan.name}"
         self.most_pairs = max(plan.sweep.trials * plan.sweep.games, plan.sweep.confirm_games) // 2
 
     def settings(self) -> Settings:
         learning = self.plan.learning.described() if self.plan.learning else {}
-        return schema.values_of(self.plan.sweep) | {"params": self.plan.written} | learning
+        return (
+            schema.values_of(self.plan.sweep)
+            | {"params": self.plan.written}
+            | learning
+            | self._confirm_keys()
+        )
+
+    def _confirm_keys(self) -> Settings:
+        changed = differences(self.plan.confirming.baseline, self.plan.baseline)
+        return {f"confirm.{key}": value for key, (value, _) in changed.items()}
 
     def identity(self) -> Settings:
         plan = self.plan
@@ -47,27 +65,54 @@ class Sweep(Command[SweepResult]):
     def check(self, arena: Arena) -> None:
         plan = self.plan
         self._goal = GOALS[plan.sweep.goal](plan, arena)
+        self._budget = Budget(plan, arena, self._goal.measures_variety)
+        self._budget.start()
         pairings = [Pairing("", sample, plan.baseline) for sample in self._samples]
         warn_of_copies(arena, pairings, max(plan.sweep.games, plan.sweep.confirm_games) // 2)
 
-    def work(self, run: Run, size: int) -> SweepResult:
-        from explore.tuning.sweep import Search  # scipy and Optuna are slow to import
+    def workload(self, arena: Arena, size: int) -> Workload:
+        return [] if self.plan.learning else self._budget.workload(size)
 
-        def publish(trial: TrialResult) -> None:
+    def open_journal(self, arena: Arena, fresh: bool) -> Journal:
+        """Another `confirm_games` goes on with the same trials, in the folder that has them."""
+        stored = (heading_in(x).get("identity", {}).get("sweep", {}) for x in runs_of(self.kind))
+        sizes = {self.plan.sweep.confirm_games: None} | {
+            x.get("confirm_games"): None for x in stored
+        }
+        identities = [
+            (identity := self.identity()),
+            *(identity | {"confirm_games": x} for x in sizes),
+        ]
+        found = next((x for x in identities if arena.stored_run(self.kind, x)), identity)
+        if found != identity:
+            self.extras += f", confirm_games={self.plan.sweep.confirm_games}"
+        return arena.open_journal(self.kind, found, fresh)
+
+    def work(self, run: Run, size: int) -> SweepResult:
+        from explore.tuning.sweep import Search  # Optuna is slow to import
+
+        def publish(trial: TrialResult, plan: SweepPlan = self.plan) -> None:
             label, params = trial.score.match, trial.setting.params
-            players = self.plan.candidate(label, params), self.plan.baseline
+            players = plan.candidate(label, params), plan.baseline
             run.publish_match(label, *players, trial.score, params, variety=trial.variety)
 
-        result = Search(self.plan, run.arena, self._goal).run(size, publish)
+        result = Search(self.plan, run.arena, self._goal, self._budget).run(size, publish)
+        for trial in result.trials:  # now with their final Elo
+            publish(trial)
         found = result.recommended
-        publish(TrialResult(found.setting, found.profile.variety, found.score))
+        publish(
+            TrialResult(found.setting, found.profile.variety, [], found.score), self.plan.confirming
+        )
         return result
+
+    def size_of(self, result: SweepResult, asked: int) -> int:
+        return len(result.trials)
 
     def report(self, run: Run, result: SweepResult) -> Report:
         from explore.reporting.plots import save
         from explore.tuning import plots
 
-        plan, found, better = self.plan, result.recommended, result.verdict == "better"
+        plan, found, better = self.plan.confirming, result.recommended, result.verdict == "better"
         best = plan.candidate("recommended" if better else "best found", found.setting.params)
         advised = found.setting if better else result.baseline.setting
         best_file = _player_file(best, found.setting)
@@ -86,7 +131,7 @@ class Sweep(Command[SweepResult]):
             [*_details(result), self._goal.scope],
             run.games_of([*(trial.score for trial in result.trials), found.score]),
             as_dict(found) | values | metrics,
-            tables=list(tables.values()) if result.effects else [],
+            tables=list(tables.values()) if result.estimates.effects else [],
             links={"Player": found.file, **rejected, "Study": study},
             page=figures | tables | _listings(result) | {"player_file": best_file},
             files=[
@@ -94,7 +139,7 @@ class Sweep(Command[SweepResult]):
                 write_text(found.file, [_player_file(best if better else plan.baseline, advised)]),
                 write_text(found.best_found_file, [best_file]),
             ],
-            tags=values,
+            tags=values | {"conditions": result.conditions},
         )
 
 
@@ -108,9 +153,15 @@ def _details(result: SweepResult) -> list[str]:
     students = (
         f" between {len(score.elo_by_seed)} fresh students a side" if score.elo_by_seed else ""
     )
+    small = f" with {result.trial_conditions}" * (result.trial_conditions != result.conditions)
     lines = [
         f"This holds for {result.conditions}. The Elo comes from {score.totals.games} fresh "
-        f"games{students}, played after {wording.counted(len(result.trials), 'trial')}.",
+        f"games{students}, played after {wording.counted(len(result.trials), 'trial')}{small}.",
+        *(
+            f"The best {key} is at the end of its range. A wider range may hold a better one."
+            for key, effect in result.estimates.effects.items()
+            if effect.at_edge
+        ),
         *wording.caveats(result.totals, score.looks, names),
     ]
     failed = f"{wording.counted(result.failed_trials, 'trial')} failed in training."
@@ -118,31 +169,35 @@ def _details(result: SweepResult) -> list[str]:
 
 
 def _outlook(result: SweepResult) -> str:
-    gain = result.gain_from_doubling
+    gain = result.estimates.gain_from_doubling
     amount = "under 1 Elo" if gain < 1 else f"about {gain:.0f} Elo"
     return f"Doubling the games (trials={2 * len(result.trials)}) would likely gain {amount}."
 
 
 def _effects(result: SweepResult) -> wording.Table:
     """The key that moves Elo most comes first."""
-    rows = [["Setting", "Baseline", "Best found", "As good", "Moves Elo by", "Variety by"]]
-    for key, effect in sorted(result.effects.items(), key=lambda item: -item[1].elo_span):
+    rows = [["Setting", "Baseline", "Best found", "Likely within", "Moves Elo by", "Variety by"]]
+    for key, effect in sorted(result.estimates.effects.items(), key=lambda item: -item[1].elo_span):
         ends = dict.fromkeys(map(wording.value_text, effect.as_good))
         as_good = (", " if effect.scale == "choice" else " to ").join(ends)
         values = (_value(side.setting, key) for side in (result.baseline, result.recommended))
-        rows.append([key, *values, as_good, f"{effect.elo_span:.0f}", f"{effect.variety_span:.2f}"])
+        rows.append([key, *values, as_good, f"{effect.elo_span:.0f}", _share(effect.variety_span)])
     return rows
 
 
 def _listings(result: SweepResult) -> dict[str, wording.Table]:
-    def row(setting: Setting, variety: float, rating: Rating) -> list[str]:
-        values = (_value(setting, key) for key in result.effects)
-        return [*values, f"{variety:.2f}", wording.elo_with_interval(rating)]
+    def row(setting: Setting, variety: float | None, rating: Rating) -> list[str]:
+        values = (_value(setting, key) for key in result.estimates.effects)
+        return [*values, _share(variety), wording.elo_with_interval(rating)]
 
-    heading = [[*result.effects, "Variety", "Elo"]]
-    front = [row(Setting(x.params, []), x.variety, x.rating) for x in result.front]
+    heading = [[*result.estimates.effects, "Variety", "Elo"]]
+    front = [row(Setting(x.params, []), x.variety, x.rating) for x in result.estimates.front]
     trials = [row(x.setting, x.variety, x.score.rating) for x in result.trials]
     return {"front_rows": heading + front, "trial_rows": heading + trials}
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
 
 
 def _value(setting: Setting, key: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from explore.arena.arena import Arena
 from explore.arena.schedule import Schedule
 from explore.arena.tournament import make_pairings, rate_together
+from explore.commands.estimate import Workload
 from explore.commands.run import Command, Run, Settings, warn_of_copies
 from explore.config import schema
 from explore.config.overrides import Overrides, read_overrides
@@ -94,6 +95,10 @@ class Tournament(Command[TournamentResult]):
 
     def check(self, arena: Arena) -> None:
         warn_of_copies(arena, list(self._pairings.values()), self.tournament.games // 2)
+
+    def workload(self, arena: Arena, size: int) -> Workload:
+        games = size * len(self._pairings) + arena.tail_games
+        return [(self.players, games * arena.typical_plies)]
 
     def work(self, run: Run, size: int) -> TournamentResult:
         arena, pairs, look = run.arena, size // 2, run.arena.journal.look(size)

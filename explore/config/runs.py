@@ -106,20 +106,21 @@ class Keys:
     def source(self, role: str) -> PlayerSource:
         """The player in that role. Its keys' effects are left to check."""
         if role not in self._sources:
-            choice, own = self._roles[role], self.prefixed[role]
-            if role in self.scope.entries:
-                choice = self.scope.find(role, choice)
-            elif any(entry.origin != COMMAND_LINE for entry in own):
-                # A player spelled out in place starts from the defaults, like any player file.
-                choice = replace(choice, text="greedy")
-            # A later layer wins, and within each a player's own key beats `all.`.
-            overrides = [
-                self.scope.resolved(entry) if entry.key in SECTIONS else entry
-                for entry in sorted([*self.prefixed["all"], *own], key=lambda e: e.layer)
-            ]
-            self._sources[role] = PlayerSource(role, choice, overrides, self.scope.find)
+            self._sources[role] = self.source_with(role, [])
             self._deleted |= self._sources[role].deleted
         return self._sources[role]
+
+    def source_with(self, role: str, last: Sequence[Entry]) -> PlayerSource:
+        choice, own = self._roles[role], self.prefixed[role]
+        if role in self.scope.entries:
+            choice = self.scope.find(role, choice)
+        elif any(entry.origin != COMMAND_LINE for entry in own):
+            # A player spelled out in place starts from the defaults, like any player file.
+            choice = replace(choice, text="greedy")
+        # A later layer wins, and within each a player's own key beats `all.`.
+        entries = [*sorted([*self.prefixed["all"], *own], key=lambda e: e.layer), *last]
+        overrides = [self.scope.resolved(e) if e.key in SECTIONS else e for e in entries]
+        return PlayerSource(role, choice, overrides, self.scope.find)
 
     def player(self, role: str) -> Player:
         player = self.source(role).player

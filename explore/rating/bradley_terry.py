@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
-from scipy.special import expit, stdtr, stdtrit
+from scipy.special import expit, ndtr, stdtr, stdtrit
 
-from explore.rating.elo import Rating, alpha_at, elo_of, score_of
+from explore.rating.elo import Z_95, Rating, alpha_at, elo_of, score_of
 
 ELO_PER_UNIT = 400 / math.log(10)
 # Evenly split games of each player against one rated 0, as in KataGo. They keep a rout finite.
@@ -39,6 +39,17 @@ def fit(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return strengths, inverse
         # Within a step of ½ the curvature changes so little that Newton's method cannot overshoot.
         strengths += step * min(1, 0.5 / size)
+
+
+def rate_against_first(points: np.ndarray) -> list[Rating]:
+    """Of all but the first player. It is quick, as it takes all games as independent."""
+    strengths, inverse = fit(points)
+    gaps = ELO_PER_UNIT * (strengths - strengths[0])
+    errors = ELO_PER_UNIT * np.sqrt(inverse.diagonal() + inverse[0, 0] - 2 * inverse[0])
+    return [
+        Rating(elo, elo - Z_95 * error, elo + Z_95 * error, float(ndtr(elo / error)))
+        for elo, error in zip(gaps[1:].tolist(), errors[1:].tolist(), strict=True)
+    ]
 
 
 def rate_players(count: int, pairs: Sequence[Pair], look: int = 1) -> list[list[Rating]]:

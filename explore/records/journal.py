@@ -52,6 +52,7 @@ class Journal:
         """A journal that is new, or has lost its first line, starts with `heading`."""
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self._path, self._heading = folder, folder / JOURNAL_NAME, heading
+        self.identity = heading.get("identity", {})
         self._lock = filelock.FileLock(folder / LOCK_NAME)
         try:
             self._lock.acquire(timeout=0.5)  # another run may just be seeing if it is in use

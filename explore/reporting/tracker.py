@@ -22,7 +22,7 @@ from explore.storage import printable
 from explore.version import code_version
 
 KEY_TAG = "explore.key"
-SIZE_TAG = "explore.size"  # the games or trials that the published result covers
+SIZE_TAG = "explore.size"  # the edition that is published: its games or trials, and any extras
 FOLDER_TAG = "explore.folder"  # the name of the run's own
 REPLACED_TAG = "explore.replaced_by"  # the run that started over in its place
 PLACE_TAG = "explore.place"  # a hash of where that lies, if the store is shared
@@ -45,11 +45,11 @@ class Tracker:
         journal: Journal,
         name: str,
         params: Mapping[str, Any],
-        size: int,
+        edition: str,
         replaced: Sequence[str],
     ) -> Iterator[None]:
         """`replaced` names the folders whose runs this one takes the place of."""
-        self._key, self._size, folder = journal.id, size, journal.folder
+        self._key, self.edition, folder = journal.id, edition, journal.folder
         place = derive_seed(socket.gethostname(), str(folder.parent)) if shared_uri() else "here"
         self._tags = {FOLDER_TAG: folder.name, PLACE_TAG: str(place)}
         try:
@@ -58,7 +58,7 @@ class Tracker:
             self.run_id, self._last_step = run.info.run_id, run.data.metrics.get("iteration", 0)
             self._logged = set(run.data.metrics)
             self._mark_replaced({folder.name, *replaced})
-            published = run.data.tags.get(SIZE_TAG) == str(size) and run.info.status == "FINISHED"
+            published = run.data.tags.get(SIZE_TAG) == edition and run.info.status == "FINISHED"
             if not published:
                 self._client.update_run(self.run_id, status="RUNNING")
         except Exception as error:
@@ -97,7 +97,7 @@ class Tracker:
             text = printable(str(value))
             self._pending.append(functools.partial(self._client.set_tag, self.run_id, key, text))
         self._pending.append(lambda: self._finish(self.run_id, [*history, metrics], files))
-        self._pending.append(lambda: self._client.set_tag(self.run_id, SIZE_TAG, self._size))
+        self._pending.append(lambda: self._client.set_tag(self.run_id, SIZE_TAG, self.edition))
         self._paused = False
         self._send_pending("Run the same command again to catch it up.")
 
@@ -119,6 +119,8 @@ class Tracker:
             if run.info.status != "FINISHED":
                 with tempfile.TemporaryDirectory() as folder:
                     self._finish(run.info.run_id, [metrics], write_files(Path(folder)))
+            elif run.data.metrics.get("elo") != metrics["elo"]:  # later games have changed it
+                self._log_metrics(run.info.run_id, {metrics["games"]: metrics})
 
         self._later(send)
 
@@ -189,6 +191,9 @@ class Tracker:
         by_games: dict[int, dict[str, Any]] = {}
         for metrics in steps:
             by_games.setdefault(metrics["games"], {}).update(metrics)
+        # MLflow shows the highest step's values, and an earlier result may have had more games.
+        highest = max((x.step for x in self._client.get_metric_history(run_id, "games")), default=0)
+        by_games[max(highest, *by_games)] = by_games[max(by_games)]
         self._log_metrics(run_id, by_games)
         for path in files:
             self._client.log_artifact(run_id, str(path))

@@ -1,88 +1,96 @@
-"""Reads the model for people: each parameter's effect, the front, and what more games would buy."""
+"""Reads the model for people: each key's effect, the front, and what more games would buy."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from explore.rating.elo import Z_95, elo_of, rate, score_of
-from explore.tuning.goals.strength import AS_VARIED
+from explore.rating.bradley_terry import ELO_PER_UNIT
+from explore.rating.elo import Z_95, Rating
 from explore.tuning.model import Model
 from explore.tuning.parameters import Choice
-from explore.tuning.results import Effect, FrontPoint
-from explore.tuning.sampler import Design
+from explore.tuning.results import Effect, Estimates, FrontPoint
 from explore.tuning.space import Params
 
-AS_GOOD_ELO = 10
+DRAWS = 160
 CURVE_POINTS = 41
-EXTREME_SCORE = 0.005
 
 
-def effects_of(model: Model, best: Params) -> dict[str, Effect]:
-    """Each parameter moved over the values that trials cover, with the others held at `best`."""
-    found = {}
-    for key, parameter in model.space.parameters.items():
-        grid = {*map(parameter.value_at, np.linspace(0, 1, CURVE_POINTS).tolist())}
-        if len(grid) == 1:
-            continue  # set for every trial, not varied
-        tried = {best[key], *(trial.params[key] for trial in model.measured)}
-        if not isinstance(parameter, Choice):
-            tried = {min(tried), best[key], max(tried)}
-            tried |= {value for value in grid if min(tried) < value < max(tried)}
-        values = sorted(tried, key=parameter.unit_of)
-        points = model.space.points_of([best | {key: value} for value in values])
-        elo, low, high = _estimates(model, points)
-        variety = model.variety.mean(points).clip(0, 1)
-        at_best = values.index(best[key])
-        as_good = np.array(elo) >= elo[at_best] - AS_GOOD_ELO
-        if model.least_variety is not None:
-            as_good &= variety >= min(AS_VARIED * model.least_variety, variety[at_best])
-        is_choice = isinstance(parameter, Choice)
-        found[key] = Effect(
-            *(values, best[key], elo, low, high, variety.tolist()),
-            elo_span=max(elo) - min(elo),
-            variety_span=float(np.ptp(variety)),
-            as_good=_as_good(values, as_good, at_best, is_choice),
-            scale="choice"
-            if isinstance(parameter, Choice)
-            else "log"
-            if parameter.log
-            else "linear",
+class Reading:
+    def __init__(self, model: Model, best: Params, ratings: Sequence[Rating]) -> None:
+        """`ratings` are the trials' own."""
+        self._model, self._space, self._best = model, model.space, best
+        self._point = model.space.points_of([best])[0]
+        self._measured = [number for number, trial in enumerate(model.trials) if not trial.failed]
+        self._elo = [ratings[number].elo for number in self._measured]
+        self._draws = model.draws(DRAWS)
+        self._optima = model.optima(self._draws, 8)
+
+    def estimates(self) -> Estimates:
+        varied = [key for key, size in enumerate(self._space.sizes) if size > 1]
+        names = list(self._space.parameters)
+        return Estimates(
+            {names[key]: self._effect(key) for key in varied}, self._front(), self._gain()
         )
-    return found
 
+    def _effect(self, key: int) -> Effect:
+        """Over the values that trials cover, with the other keys held at their best."""
+        model, levels, best = self._model, self._space.levels[key], int(self._point[key])
+        name, parameter = list(self._space.parameters.items())[key]
+        tried = np.union1d(model.points[self._measured, key], [best])
+        winners = self._optima[:, key]
+        if isinstance(parameter, Choice):
+            scale, shown = "choice", tried
+            chances = np.bincount(winners, minlength=len(levels)) / DRAWS
+            # The least likely are left out, while their chances add up to under 5%.
+            unlikely = np.argsort(chances)[np.cumsum(np.sort(chances)) < 0.05]
+            likely = sorted({*range(len(levels))} - {*unlikely} | {best})
+        else:
+            scale = "log" if parameter.log else "linear"
+            shown = np.union1d(np.linspace(tried[0], tried[-1], CURVE_POINTS).round(), [best])
+            low, high = np.quantile(winners, [0.025, 0.975], method="nearest")
+            likely = [min(low, best), max(high, best)]
+        points = np.tile(self._point, (len(shown), 1))
+        points[:, key] = shown
+        elo, elo_low, elo_high = self._bands(points)
+        varied = model.variety
+        variety = (model.features(points) @ varied.weights).clip(0, 1) if varied else None
+        at_end = best in (0, len(levels) - 1) and scale != "choice"
+        return Effect(
+            values=[levels[level] for level in points[:, key]],
+            best=self._best[name],
+            elo=elo,
+            elo_low=elo_low,
+            elo_high=elo_high,
+            variety=None if variety is None else variety.tolist(),
+            elo_span=max(elo) - min(elo),
+            variety_span=None if variety is None else float(np.ptp(variety)),
+            as_good=[levels[level] for level in likely],
+            at_edge=at_end,
+            scale=scale,
+        )
 
-def front_of(model: Model) -> list[FrontPoint]:
-    """The trials that the model puts on the Elo-variety front, least varied first."""
-    trials = sorted(model.measured, key=lambda trial: -trial.variety)
-    estimates = _estimates(model, model.space.points_of([trial.params for trial in trials]))
-    front: list[FrontPoint] = []
-    for trial, elo, low, high in zip(trials, *estimates, strict=True):
-        if not front or elo > front[-1].elo:
-            front.append(FrontPoint(trial.params, trial.variety, elo, low, high))
-    return front[::-1]
+    def _front(self) -> list[FrontPoint]:
+        """The trials that the model puts on the Elo-variety front, least varied first."""
+        trials, front = self._model.trials, list[FrontPoint]()
+        varieties = {n: x for n in self._measured if (x := trials[n].variety) is not None}
+        order = sorted(varieties, key=lambda number: -varieties[number])
+        for number, elo, low, high in zip(
+            order, *self._bands(self._model.points[order]), strict=True
+        ):
+            if not front or elo > front[-1].elo:
+                front.append(FrontPoint(trials[number].params, varieties[number], elo, low, high))
+        return front[::-1]
 
+    def _gain(self) -> float:
+        """Near a peak, twice the games halve the Elo that the choice loses."""
+        short = self._model.features(self._optima) - self._model.features(self._point[None])
+        return max(0.0, ELO_PER_UNIT * float((short * self._draws.strength).sum(1).mean()) / 2)
 
-def gain_from_doubling(model: Model) -> float:
-    """The Elo by which as many trials again are expected to improve the recommendation."""
-    now, then = _elo(np.array(Design(model).outlook(len(model.points))))
-    return max(0.0, then - now)
-
-
-def _estimates(model: Model, points: np.ndarray) -> tuple[list[float], list[float], list[float]]:
-    """Elo with its band. It stays within what trials measured, where the model may overshoot."""
-    measured = [rate(trial.pentanomial).elo for trial in model.measured]
-    scores, deviations = model.score.marginal(points)
-    scores = scores.clip(score_of(min(measured)), score_of(max(measured)))
-    return _elo(scores), _elo(scores - Z_95 * deviations), _elo(scores + Z_95 * deviations)
-
-
-def _as_good(values: list[Any], good: np.ndarray, at_best: int, is_choice: bool) -> list[Any]:
-    """The good choices, or the two ends of the good stretch around the best value."""
-    if is_choice:
-        return [value for value, is_good in zip(values, good, strict=True) if is_good]
-    stretch = np.flatnonzero(good & (np.cumsum(~good) == np.cumsum(~good)[at_best]))
-    return [values[stretch[0]], values[stretch[-1]]]
-
-
-def _elo(scores: np.ndarray) -> list[float]:
-    return [elo_of(score) for score in scores.clip(EXTREME_SCORE, 1 - EXTREME_SCORE).tolist()]
+    def _bands(self, points: np.ndarray) -> tuple[list[float], list[float], list[float]]:
+        """The curve stays within what trials measured, where the model may overshoot."""
+        features = ELO_PER_UNIT * self._model.features(points)
+        elo = features @ self._model.strength.weights
+        margin = Z_95 * (features @ self._draws.strength.T).std(1)
+        shown = elo.clip(min(self._elo), max(self._elo))
+        low, high = np.minimum(elo - margin, shown), np.maximum(elo + margin, shown)
+        return shown.tolist(), low.tolist(), high.tolist()

@@ -1,97 +1,137 @@
-"""What the trials so far say about every setting: its score, its variety, and which is best."""
+"""What the trials so far say about every setting: its Elo, its variety, and which is best."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
+from explore.rating.bradley_terry import ELO_PER_UNIT
 from explore.rating.elo import moments
-from explore.tuning.gaussian_process import GaussianProcess
 from explore.tuning.space import Params, Space
+from explore.tuning.surface import Features, Surface
 
-# One pair's variance between even players who never draw; it steadies the estimate from few games.
-EVEN_PAIR_VARIANCE = 0.125
-VARIETY_ERROR = 0.004
-# In Elo's place while a setting is short of variety: worse than any score, and less so when nearer.
-SHORTFALL_PENALTY = 2.0
+BASELINE = -1  # as an opponent; any other is a trial's number
+# Strength is in logits of the score, of which one is 174 Elo.
+STRENGTH_SCALE, VARIETY_SCALE, VARIETY_ERROR = 0.25, 0.1, 0.004
+SHORTFALL = 100.0  # puts a setting that is short of variety below every other
+RADII = (0.25, 0.1, 0.04, 0.015)
+
+
+class Duel(NamedTuple):
+    opponent: int
+    pentanomial: Sequence[float]
 
 
 @dataclass(frozen=True)
 class Trial:
     params: Params
-    pentanomial: Sequence[float]
-    variety: float
+    duels: Sequence[Duel]
+    variety: float | None
     failed: bool = False
 
 
+@dataclass(frozen=True)
+class Problem:
+    space: Space
+    least_variety: float | None = None  # None when the goal is strength alone
+    baseline: Params | None = None  # if it is one of the space's settings
+    luck: float = 0.0  # a guess at the standard deviation that training adds to a trial's Elo
+
+
+class Belief(NamedTuple):
+    """Several guesses at the two surfaces, as one row of weights each."""
+
+    strength: np.ndarray
+    variety: np.ndarray | None
+
+
 class Model:
-    """Scores are modelled, not Elo: their noise is nearly even, and a rout is no outlier."""
+    """Games tell differences in strength. The baseline is at 0."""
 
-    def __init__(
-        self,
-        space: Space,
-        trials: Sequence[Trial],
-        least_variety: float | None,
-        seed: int,
-        luck: float = 0.0,
-    ) -> None:
-        """`least_variety` is None when the goal is strength alone.
-
-        `luck` is a guess at the standard deviation that training adds to a score.
-        """
-        self.space, self.least_variety = space, least_variety
-        self.measured = [trial for trial in trials if not trial.failed]
+    def __init__(self, problem: Problem, trials: Sequence[Trial], seed: int) -> None:
+        self.problem, self.space, self.trials = problem, problem.space, trials
         self.rng = np.random.default_rng(seed)
-        self.points = space.points_of([trial.params for trial in trials])
-        pairs = np.array([sum(trial.pentanomial) for trial in trials])
-        scores, variances = np.array([moments(trial.pentanomial) for trial in trials]).T
-        pooled = (variances @ pairs + 4 * EVEN_PAIR_VARIANCE) / ((pairs - 1).sum() + 4)
-        self.trial_noise = float(pooled / pairs.mean()) + luck**2
-        self.score = GaussianProcess(
-            self.points, scores, pooled / pairs, space.unordered, self.rng, luck
-        )
-        self._varieties = [(trial.params, trial.variety) for trial in trials]
+        self.points = self.space.points_of([trial.params for trial in trials])
+        self.features = Features(self.space, self.points)
+        self._varieties = [(x.params, x.variety) for x in trials if x.variety is not None]
+        self.strength = self._fit_strength()
 
     @functools.cached_property
-    def variety(self) -> GaussianProcess:
+    def variety(self) -> Surface | None:
+        if not self._varieties:
+            return None
         settings, values = zip(*self._varieties, strict=True)
-        noise = np.full(len(values), VARIETY_ERROR**2)
-        points = self.space.points_of(settings)
-        return GaussianProcess(points, np.array(values), noise, self.space.unordered, self.rng)
+        data = np.array(values), np.full(len(values), VARIETY_ERROR**-2)
+        rows = self.features(self.space.points_of(settings))
+        return Surface(self.features, rows, lambda _: data, VARIETY_SCALE)
 
     def add_variety(self, params: Params, variety: float) -> None:
         self._varieties.append((params, variety))
         self.__dict__.pop("variety", None)
 
-    def merit(self, scores: np.ndarray, varieties: np.ndarray) -> np.ndarray:
-        """Orders settings by the goal."""
-        if self.least_variety is None:
-            return scores
-        return np.where(varieties >= self.least_variety, scores, varieties - SHORTFALL_PENALTY)
-
-    def expected_merit(self, points: np.ndarray, caution: float) -> np.ndarray:
-        """With variety taken `caution` standard deviations below its mean."""
-        scores = self.score.mean(points)
-        if self.least_variety is None:
-            return scores
-        varieties, deviations = self.variety.marginal(points)
-        return self.merit(scores, varieties - caution * deviations)
-
-    def best(self, caution: float = 0.5) -> np.ndarray:
-        """The point with the highest expected merit, by a random search that closes in."""
-        points = np.vstack([self.points, self.wide_points(512)])
-        for radius in (0.2, 0.1, 0.05, 0.02):
-            leaders = points[np.argsort(-self.expected_merit(points, caution))[:8]]
-            points = np.vstack([leaders, self.points_near(leaders, radius, 192)])
-        return points[self.expected_merit(points, caution).argmax()]
-
-    def wide_points(self, count: int) -> np.ndarray:
-        # Stretched a little, since the best setting often lies on an edge of the range.
-        return self.space.snapped(
-            self.space.spread(count, int(self.rng.integers(2**32))) * 1.1 - 0.05
+    def draws(self, count: int) -> Belief:
+        limits = self.problem.least_variety is not None and self.variety
+        return Belief(
+            self.strength.draws(count, self.rng), limits.draws(count, self.rng) if limits else None
         )
 
-    def points_near(self, centres: np.ndarray, radius: float, count: int) -> np.ndarray:
-        around = centres[self.rng.integers(len(centres), size=count)]
-        return self.space.snapped(around + self.rng.normal(0, radius, around.shape))
+    def best(self, caution: float = 0.5) -> np.ndarray:
+        """The best point on average, with variety taken `caution` deviations below its mean."""
+        limits = self.problem.least_variety is not None and self.variety
+        variety = np.tile(limits.weights, (4, 1)) if limits else None
+        means = Belief(np.tile(self.strength.weights, (4, 1)), variety)
+        points = self.optima(means, 48, caution)
+        return points[self.merit(means, points[:, None], caution).argmax()]
+
+    def optima(self, belief: Belief, tries: int, caution: float = 0.0) -> np.ndarray:
+        """The best point of each guess, by a search that closes in with so many tries a step."""
+        space, rng, guesses = self.space, self.rng, np.arange(len(belief.strength))
+        pool = np.vstack([self.points, rng.integers(space.sizes, size=(256, len(space)))])
+        points = pool[self.merit(belief, pool[None], caution).argmax(1)]
+        for radius in RADII:
+            # One key at a time works with many keys. All at once follows a ridge or a limit.
+            together = [np.ones(len(space))] * (4 if belief.variety is not None else 2)
+            for moving in [*np.eye(len(space))[space.sizes > 1], *together]:
+                reach = np.maximum(radius / np.sqrt(moving.sum() ** 0.5), 0.5 / space.sizes)
+                steps = rng.standard_normal((len(points), tries, len(space))) * reach * moving
+                steps[:, 0] = 0
+                near = space.moved(points[:, None], steps)
+                points = near[guesses, self.merit(belief, near, caution).argmax(1)]
+        return points
+
+    def merit(self, belief: Belief, points: np.ndarray, caution: float = 0.0) -> np.ndarray:
+        """Orders `points[guess, n]` by the goal. With one row of points, all guesses share it."""
+        features = self.features(points.reshape(-1, len(self.space))).reshape(*points.shape[:2], -1)
+        strength = (features @ belief.strength[:, :, None])[..., 0]
+        if belief.variety is None:
+            return strength
+        assert self.variety and self.problem.least_variety is not None
+        spare = (features @ belief.variety[:, :, None])[..., 0] - self.problem.least_variety
+        if caution:
+            spare -= caution * np.linalg.norm(features @ self.variety.root.T, axis=-1)
+        return np.where(spare >= 0, strength, spare - SHORTFALL)
+
+    def precision(self, games: np.ndarray | float, gaps: np.ndarray) -> np.ndarray:
+        """Of the gap in strength that so many games measure."""
+        spread = (expit(gaps) * expit(-gaps)).clip(0.01)
+        return 1 / (1 / (games * spread) + (self.problem.luck / ELO_PER_UNIT) ** 2)
+
+    def _fit_strength(self) -> Surface:
+        duels = [(n, duel) for n, trial in enumerate(self.trials) for duel in trial.duels]
+        players = np.vstack([self.features(self.points), np.zeros(len(self.features.groups))])
+        rows = players[[n for n, _ in duels]] - players[[duel.opponent for _, duel in duels]]
+        games = np.array([2 * sum(duel.pentanomial) for _, duel in duels])
+        scores = np.array([moments(duel.pentanomial)[0] for _, duel in duels])
+        if self.problem.baseline:  # which surely plays as well as itself
+            rows = np.vstack([rows, self.features(self.space.points_of([self.problem.baseline]))])
+            games, scores = np.append(games, 20_000), np.append(scores, 0.5)
+
+        def observe(gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """A step of logistic regression, by weighted least squares."""
+            spread = (expit(gaps) * expit(-gaps)).clip(0.01)
+            return gaps + ((scores - expit(gaps)) / spread).clip(-4, 4), self.precision(games, gaps)
+
+        return Surface(self.features, rows, observe, STRENGTH_SCALE)

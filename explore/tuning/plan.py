@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from explore.arena.deadline import Deadline
 from explore.arena.openings import OpeningList
 from explore.config import schema
 from explore.config.composition import SECTIONS
@@ -23,6 +24,7 @@ from explore.tuning.parameters import Choice, Parameter
 from explore.tuning.results import Setting
 from explore.workers.settings import MAX_GAMES, RunSettings
 
+MAX_TRIALS = 1000
 # A swept preset counts where this key of its section does.
 STANDS_FOR = {"noise": "noise.kind", "temperature": "temperature.schedule"}
 
@@ -37,8 +39,8 @@ class SweepSettings:
         "What proposes trials: ours, or one of Optuna's",
         choices=("explore", "tpe", "gp", "random"),
     )
-    trials: int = setting(40, "Settings to try", 1, 1000)
-    games: int = setting(64, "Games against the baseline in each trial", 2, MAX_GAMES)
+    trials: int = setting(40, "Settings to try", 1, MAX_TRIALS)
+    games: int = setting(64, "Games that each trial adds", 2, MAX_GAMES)
     confirm_games: int = setting(512, "Fresh games that give the quoted Elo", 2, MAX_GAMES)
     confirm_seeds: int = setting(
         6, "`learning`: students that each side trains afresh for those games", 2, 100
@@ -62,6 +64,14 @@ class SweepPlan:
     run: RunSettings
     openings: OpeningList | None
     learning: LearningPlan | None  # for the `learning` goal
+    deadline: Deadline | None
+    confirm_source: PlayerSource | None = None  # the baseline with the `confirm.` keys, if any
+
+    @property
+    def confirming(self) -> "SweepPlan":
+        """The sweep as its confirmation plays it."""
+        source = self.confirm_source
+        return replace(self, source=source, confirm_source=None) if source else self
 
     @property
     def baseline(self) -> Player:

@@ -7,6 +7,7 @@ from explore.config import schema
 from explore.config.composition import SECTIONS, compose_preset
 from explore.config.engines import problem_with
 from explore.config.entries import PARAMS
+from explore.config.limits import TIME_LIMIT_KEYS, deadline_of, most_within_limit
 from explore.config.locations import shipped_or_own
 from explore.config.overrides import Overrides
 from explore.config.players import require_effect
@@ -24,23 +25,27 @@ from explore.learning.settings import (
 from explore.search.player import Player
 from explore.tuning.goals import GOALS
 from explore.tuning.parameters import Choice, parse_parameter
-from explore.tuning.plan import STANDS_FOR, SweepPlan, SweepSettings
+from explore.tuning.plan import MAX_TRIALS, STANDS_FOR, SweepPlan, SweepSettings
 from explore.workers.settings import RunSettings
 
 SWEEPS = "sweeps"
+CONFIRM = "confirm"
 MAX_PARAMETERS = 16
 _GOAL = Rule("; ".join(f"`{name}`: {x.meaning}" for name, x in GOALS.items()), choices=(*GOALS,))
-SWEEP_KEYS = schema.keys_of(SweepSettings) | {
-    "goal": schema.Key(str, False, SweepSettings.goal, _GOAL)
-}
+SWEEP_KEYS = (
+    schema.keys_of(SweepSettings)
+    | TIME_LIMIT_KEYS
+    | {"goal": schema.Key(str, False, SweepSettings.goal, _GOAL)}
+)
 
 
 def plan_sweep(name: str, overrides: Overrides) -> SweepPlan:
     path = shipped_or_own(name, SWEEPS, "sweep")
     presets = {"baseline": SweepSettings.baseline, "student": "greedy"}
-    keys = read_keys(path, SWEEPS, overrides, SWEEP_KEYS, presets, [PARAMS])
+    keys = read_keys(path, SWEEPS, overrides, SWEEP_KEYS, presets, [PARAMS, CONFIRM])
     followers = dict(keys.scope.asked)  # the sweep's own keys that copy others
     keys.require_even("games", "confirm_games")
+    most_within_limit(keys, "trials", MAX_TRIALS)
     sweep = schema.build(SweepSettings, keys.values)
     run, openings = keys.run()
     source = keys.source("baseline")
@@ -64,7 +69,9 @@ def plan_sweep(name: str, overrides: Overrides) -> SweepPlan:
         key: entry.text or f"choice({', '.join(item.text for item in entry.items or ())})"
         for key, entry in swept.items()
     }
-    plan = SweepPlan(path.stem, source, parameters, written, sweep, run, openings, learning)
+    plan = SweepPlan(
+        path.stem, source, parameters, written, sweep, run, openings, learning, deadline_of(keys)
+    )
     samples = plan.samples()
     for sample in samples:
         if learning and not sample.weights:
@@ -79,6 +86,14 @@ def plan_sweep(name: str, overrides: Overrides) -> SweepPlan:
     keys.require_effect("baseline", [*samples, plan.baseline])
     for key, entry in swept.items():
         require_effect([entry.renamed(STANDS_FOR.get(key, key))], samples)
+    if changes := keys.prefixed[CONFIRM]:
+        confirming = keys.source_with("baseline", changes)
+        confirming.presets = source.presets
+        plan = replace(plan, confirm_source=confirming)
+        for entry in changes:
+            if any(f"{key}.".startswith(f"{entry.key}.") for key in swept):
+                raise entry.error("it is swept, so the confirmation takes the best value found.")
+        require_effect(changes, [*plan.confirming.samples(), confirming.player])
     return plan
 
 
@@ -89,6 +104,7 @@ def _learning(
         unused = (*LEARNING_KEYS, "confirm_seeds", *(f"params.{key}" for key in SWEEPABLE_KEYS))
         keys.forbid(unused, f"goal is {sweep.goal}", "goal")
         return None
+    keys.forbid((f"{CONFIRM}.", "time_limit"), f"goal is {sweep.goal}", "")
     if sweep.confirm_games < 2 * sweep.confirm_seeds:
         raise InputError(f"{path}: confirm_games must be at least twice confirm_seeds.")
     learning = plan_learning(keys, run, baseline)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from explore.reporting import plots
 from explore.reporting.plots import BASELINE, FAINT, MODEL, RECOMMENDED
@@ -16,20 +16,22 @@ from explore.tuning.results import SweepResult
 
 def figures(result: SweepResult, elo_label: str, best: Player, baseline: Player) -> dict[str, Any]:
     return {
-        "front": front(result, elo_label),
-        "curves": {key: effect(key, result) for key in result.effects},
+        "front": (front if result.estimates.front else by_trial)(result, elo_label),
+        "curves": {key: effect(key, result) for key in result.estimates.effects},
         "schedules": not best.is_engine and schedules(best, baseline),
-        "phases": variety_by_phase(result),
+        "phases": result.baseline.profile.variety_by_phase and variety_by_phase(result),
     }
 
 
 def front(result: SweepResult, elo_label: str) -> Figure:
     figure, (axes,) = plots.new_figure(7.2, 4.4)
     found, baseline = result.recommended, result.baseline.profile.variety
-    games = max(trial.score.totals.games for trial in result.trials)
+    assert baseline is not None and found.profile.variety is not None
     variety, elo = plots.columns(result.trials, "variety", "score.rating.elo")
-    axes.scatter(variety, elo, s=18, color=FAINT, label=f"Trials ({games} games each)")
-    variety, elo, low, high = plots.columns(result.front, "variety", "elo", "elo_low", "elo_high")
+    axes.scatter(variety, elo, s=18, color=FAINT, label="Trials")
+    variety, elo, low, high = plots.columns(
+        result.estimates.front, "variety", "elo", "elo_low", "elo_high"
+    )
     axes.plot(variety, elo, color=MODEL, label="Front, as modelled, with its 95% band")
     plots.band(axes, variety, low, high)
     axes.axvline(baseline, color=BASELINE, linewidth=0.8, linestyle=":")
@@ -43,39 +45,45 @@ def front(result: SweepResult, elo_label: str) -> Figure:
     return figure
 
 
+def by_trial(result: SweepResult, elo_label: str) -> Figure:
+    figure, (axes,) = plots.new_figure(7.2, 3.6)
+    (elo,), score = plots.columns(result.trials, "score.rating.elo"), result.recommended.score
+    axes.scatter(range(len(elo)), elo, s=18, color=FAINT, label="Trials")
+    plots.star(axes, len(elo), score.rating, f"Best found, in {score.totals.games} fresh games")
+    plots.zero_line(axes)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="Trial", ylabel=elo_label)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
 def effect(key: str, result: SweepResult) -> Figure:
-    figure, (elo_axes, variety_axes) = plots.new_figure(3.6, 3.9, height_ratios=(2, 1))
-    curve = result.effects[key]
-    values, best = curve.values, curve.best
+    curve = result.estimates.effects[key]
+    figure, panels = plots.new_figure(3.6, 3.9, height_ratios=(2, 1) if curve.variety else (1,))
+    values, best, is_choice = curve.values, curve.best, curve.scale == "choice"
     elo, low, high = map(np.array, (curve.elo, curve.elo_low, curve.elo_high))
-    if curve.scale == "choice":
+    if is_choice:
         values, best = [value_text(value) for value in values], value_text(best)
-        elo_axes.errorbar(
-            values, elo, yerr=[elo - low, high - elo], fmt="o", color=MODEL, capsize=3
-        )
-        variety_axes.plot(values, curve.variety, "o", color=MODEL)
-        variety_axes.margins(x=0.2)
+        panels[0].errorbar(values, elo, [elo - low, high - elo], fmt="o", color=MODEL, capsize=3)
+        panels[0].margins(x=0.2)
     else:
-        elo_axes.plot(values, elo, color=MODEL)
-        plots.band(elo_axes, values, low, high)
-        variety_axes.plot(values, curve.variety, color=MODEL)
+        panels[0].plot(values, elo, color=MODEL)
+        plots.band(panels[0], values, low, high)
+    if curve.variety:
+        panels[1].plot(values, curve.variety, "o" if is_choice else "-", color=MODEL)
+        panels[1].axhline(result.baseline.trial_variety or 0, color=BASELINE, lw=0.8, linestyle=":")
+        panels[1].set(ylabel="Variety")
     if curve.scale == "log":
-        variety_axes.set_xscale("log")
-        variety_axes.xaxis.set_major_locator(
-            LogLocator(subs=(1, 3) if values[-1] < 2000 * values[0] else (1,))
-        )
-        variety_axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
-        variety_axes.xaxis.set_minor_formatter(NullFormatter())
-    for axes in (elo_axes, variety_axes):
+        panels[-1].set_xscale("log")
+        ticks = LogLocator(subs=(1, 3) if values[-1] < 2000 * values[0] else (1,))
+        panels[-1].xaxis.set(major_locator=ticks, major_formatter="{x:g}", minor_formatter="")
+    for axes in panels:
         axes.axvline(best, color=RECOMMENDED, linewidth=1.2, zorder=1)
-        if curve.scale != "choice":
+        if not is_choice:
             axes.axvspan(*curve.as_good, color=RECOMMENDED, alpha=0.1, linewidth=0)
-    plots.zero_line(elo_axes)
-    variety_axes.axhline(
-        result.baseline.trial_variety, color=BASELINE, linewidth=0.8, linestyle=":"
-    )
-    elo_axes.set(ylabel="Elo")
-    variety_axes.set(xlabel=key, ylabel="Variety")
+    plots.zero_line(panels[0])
+    panels[0].set(ylabel="Elo")
+    panels[-1].set(xlabel=key)
     return figure
 
 
@@ -99,7 +107,7 @@ def variety_by_phase(result: SweepResult) -> Figure:
         (result.baseline.profile, "Baseline", FAINT, -0.2),
         (result.recommended.profile, "Best found", RECOMMENDED, 0.2),
     ):
-        phases = side.variety_by_phase
+        phases = side.variety_by_phase or {}
         means, errors = ([phase[key] for phase in phases.values()] for key in ("mean", "error"))
         axes.bar(
             np.arange(len(phases)) + shift,

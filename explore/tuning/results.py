@@ -18,7 +18,8 @@ class Setting:
 @dataclass(frozen=True)
 class TrialResult:
     setting: Inline[Setting]
-    variety: float
+    variety: float | None
+    opponents: list[str]
     score: Inline[Score]
 
 
@@ -26,10 +27,10 @@ class TrialResult:
 class Profile:
     """How varied a player is, on positions that took no part in the choice."""
 
-    variety: float
-    variety_error: float
-    variety_by_phase: dict[str, dict[str, float]]
-    unique_positions: float
+    variety: float | None  # all None if the goal does not need them
+    variety_error: float | None
+    variety_by_phase: dict[str, dict[str, float]] | None
+    unique_positions: float | None
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Baseline:
     name: str
     setting: Inline[Setting]
     profile: Inline[Profile]
-    trial_variety: float
+    trial_variety: float | None
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,11 @@ class Effect:
     elo: list[float]
     elo_low: list[float]
     elo_high: list[float]
-    variety: list[float]
+    variety: list[float] | None
     elo_span: float
-    variety_span: float
-    as_good: list[Any]
+    variety_span: float | None
+    as_good: list[Any]  # where the best value lies, with 95% chance: two ends, or some choices
+    at_edge: bool
     scale: str
 
 
@@ -80,6 +82,18 @@ class FrontPoint:
 
 
 @dataclass(frozen=True)
+class Estimates:
+    effects: dict[str, Effect]
+    front: list[FrontPoint]
+    gain_from_doubling: float
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Estimates":
+        effects = {key: Effect(**effect) for key, effect in data["effects"].items()}
+        return cls(effects, [FrontPoint(**x) for x in data["front"]], data["gain_from_doubling"])
+
+
+@dataclass(frozen=True)
 class SweepResult:
     sweep: str
     goal: str
@@ -90,10 +104,9 @@ class SweepResult:
     baseline: Baseline
     trials: list[TrialResult]
     failed_trials: int
-    effects: dict[str, Effect]
-    front: list[FrontPoint]
-    gain_from_doubling: float
+    estimates: Inline[Estimates]
     totals: Inline[Totals]
-    conditions: str
+    conditions: str  # of the confirmation
+    trial_conditions: str
     variety_plies: int
     study: dict[str, str]

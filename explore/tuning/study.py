@@ -1,9 +1,11 @@
 """The Optuna study. It holds the finished trials, and its sampler proposes the next in waves."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import optuna
 from optuna.distributions import (
     BaseDistribution,
@@ -13,13 +15,14 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
-from explore.rating.elo import rate, standard_error
+from explore.rating.bradley_terry import rate_against_first
+from explore.rating.elo import Z_95, Rating, moments, rate, standard_error
 from explore.reporting.store import local_uri
 from explore.seeds import derive_seed
-from explore.tuning.model import Model, Trial
+from explore.tuning.model import BASELINE, Model, Problem, Trial
 from explore.tuning.parameters import Choice, Parameter
 from explore.tuning.sampler import WAVE, WaveSampler
-from explore.tuning.space import Params, Space
+from explore.tuning.space import Params
 
 VARIETY_CHECKS = 6
 VARIETY_TOLERANCE = 0.99
@@ -33,21 +36,16 @@ OPTUNA_SAMPLERS: dict[str, Callable[[int], optuna.samplers.BaseSampler]] = {
 class Tuner:
     """A wave depends only on those before it, however the sweep was stopped or extended."""
 
-    def __init__(
-        self,
-        space: Space,
-        least_variety: float | None,
-        seed: int,
-        luck: float = 0.0,
-        sampler: str = "explore",
-    ) -> None:
+    def __init__(self, problem: Problem, seed: int, games: int, sampler: str = "explore") -> None:
+        """`games` are those of one trial."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._space, self._least_variety, self._seed = space, least_variety, seed
-        self._sampler_name, self._ours = sampler, WaveSampler(space, least_variety, seed, luck)
-        self._distributions = {key: _distribution(p) for key, p in space.parameters.items()}
+        self._problem, self._space, self._seed = problem, problem.space, seed
+        self._sampler_name, self._ours = sampler, WaveSampler(problem, seed, games)
+        self._distributions = {key: _distribution(p) for key, p in self._space.parameters.items()}
         self._storage: optuna.storages.RDBStorage | None = None
-        self._study = optuna.create_study(direction="maximize")
-        self._told = 0
+        self._told: list[Trial] = []
+        self._frozen: list[FrozenTrial] = []  # each with the Elo that it had when it was told
+        self._ratings: list[Rating] = []
 
     def store_in(self, path: Path, name: str) -> None:
         """Before any trial. The journal has them all, so a file that is damaged is made anew."""
@@ -63,57 +61,72 @@ class Tuner:
             self._storage.remove_session()
             self._storage.engine.dispose()
 
-    def propose_wave(self) -> list[Params]:
-        """On a copy of the study, so that a stop leaves no trial RUNNING in the stored one."""
-        make = OPTUNA_SAMPLERS.get(self._sampler_name, lambda _: self._ours)
-        study = optuna.create_study(
-            direction="maximize", sampler=make(derive_seed(self._seed, self._told) % 2**32)
-        )
-        study.add_trials(self._trials())
-        asked = [study.ask(self._distributions).params for _ in range(WAVE)]
-        # Optuna's own samplers know nothing of a range's step.
-        snapped = [self._space.params_at(point) for point in self._space.points_of(asked)]
-        return snapped if self._sampler_name in OPTUNA_SAMPLERS else asked
+    def propose_wave(self, duels: int) -> list[tuple[Params, list[int]]]:
+        """Settings, each with its opponents for so many duels; with none, the baseline alone.
 
-    def tell(self, trial: Trial) -> None:
+        It asks a copy of the study, so that a stop leaves no trial RUNNING in the stored one.
+        """
+        make, space = OPTUNA_SAMPLERS.get(self._sampler_name), self._space
+        sampler = make(derive_seed(self._seed, len(self._told)) % 2**32) if make else self._ours
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        study.add_trials(self._frozen)
+        # Optuna's own samplers know nothing of a range's step, so the nearest setting is taken.
+        points = space.points_of([study.ask(self._distributions).params for _ in range(WAVE)])
+        design = self._ours.design_for(self._frozen) if make else self._ours.design
+        return [
+            (space.params_at(x), design.opponents(x, duels) if duels else [BASELINE])
+            for x in points
+        ]
+
+    def tell(self, wave: Sequence[Trial]) -> None:
         """Results come in the order of their proposals, from this run or from a journal."""
-        new, stored = self._frozen(trial), self._study.get_trials(deepcopy=False)[self._told :]
-        if stored and (stored[0].params, stored[0].user_attrs) != (new.params, new.user_attrs):
-            earlier, name, stored = self._trials(), self._study.study_name, []
-            assert self._storage
-            optuna.delete_study(study_name=name, storage=self._storage)
-            self._create(name).add_trials(earlier)
-        if not stored:
-            self._study.add_trial(new)
-        self._told += 1
+        first, self._told = len(self._told), [*self._told, *wave]
+        self._ratings = _rated(self._told)
+        self._frozen += map(self._freeze, wave, self._ratings[first:])
+        self._store(self._frozen, lambda trial: (trial.params, trial.user_attrs["duels"]))
+
+    def ratings(self) -> list[Rating]:
+        return self._ratings
+
+    def update_ratings(self) -> None:
+        """In the stored study. A trial's Elo changes as later trials play it."""
+        trials = list(map(self._freeze, self._told, self._ratings))
+        self._store(trials, lambda trial: (trial.params, trial.user_attrs))
 
     def recommend(self, measure_variety: Callable[[Params], float]) -> tuple[Params, Model]:
         """Variety costs no games, so the choice is measured, and made again if it falls short."""
-        model = self._ours.model_of(self._trials())
+        model, least = self._ours.model_of(self._frozen), self._problem.least_variety
         for _ in range(VARIETY_CHECKS):
-            params = model.space.params_at(model.best())
-            if model.least_variety is None:
+            params = self._space.params_at(model.best())
+            if least is None:
                 break
             model.add_variety(params, variety := measure_variety(params))
-            if variety >= VARIETY_TOLERANCE * model.least_variety:
+            if variety >= VARIETY_TOLERANCE * least:
                 break
         return params, model
 
-    def _trials(self) -> list[FrozenTrial]:
-        return self._study.get_trials(deepcopy=False)[: self._told]
+    def _store(self, trials: list[FrozenTrial], essence: Callable[[FrozenTrial], object]) -> None:
+        if not self._storage:
+            return
+        stored = self._study.get_trials(deepcopy=False)[: len(trials)]
+        known = all("duels" in trial.user_attrs for trial in stored)
+        if not known or [*map(essence, stored)] != [*map(essence, trials[: len(stored)])]:
+            optuna.delete_study(study_name=self._study.study_name, storage=self._storage)
+            stored = self._create(self._study.study_name).trials
+        self._study.add_trials(trials[len(stored) :])
 
-    def _frozen(self, trial: Trial) -> FrozenTrial:
-        counts, least = list(trial.pentanomial), self._least_variety
-        rating = (
-            {} if trial.failed else asdict(rate(counts)) | {"elo_error": standard_error(counts)}
-        )
+    def _freeze(self, trial: Trial, rating: Rating) -> FrozenTrial:
+        least, duels = self._problem.least_variety, [[n, [*counts]] for n, counts in trial.duels]
+        measured = {} if trial.failed else asdict(rating) | {"elo_error": _error(trial, rating)}
         return optuna.create_trial(
             state=TrialState.FAIL if trial.failed else TrialState.COMPLETE,
-            value=rating.get("elo"),
+            value=measured.get("elo"),
             params=trial.params,
             distributions=self._distributions,
-            user_attrs=rating | {"variety": trial.variety, "pentanomial": counts},
-            constraints=None if least is None else {"variety_short_by": least - trial.variety},
+            user_attrs=measured | {"variety": trial.variety, "duels": duels},
+            constraints=None
+            if least is None
+            else {"variety_short_by": least - (trial.variety or 0)},
         )
 
     def _open(self, path: Path, name: str) -> None:
@@ -124,7 +137,28 @@ class Tuner:
         self._study = optuna.create_study(
             storage=self._storage, study_name=name, direction="maximize", load_if_exists=True
         )
+        with warnings.catch_warnings(action="ignore"):  # Optuna calls it experimental
+            self._study.set_metric_names(["Elo"])
         return self._study
+
+
+def _rated(trials: Sequence[Trial]) -> list[Rating]:
+    """Against the baseline, from all the games. One that met only the baseline has its match's."""
+    points = np.zeros((len(trials) + 1, len(trials) + 1))
+    for place, trial in enumerate(trials, 1):
+        for opponent, counts in trial.duels:
+            games, score = 2 * sum(counts), moments(counts)[0]
+            points[place, opponent + 1] += games * score
+            points[opponent + 1, place] += games * (1 - score)
+    among = (points + points.T)[1:, 1:].sum(axis=1) > 0
+    together = rate_against_first(points) if among.any() else []
+    return [together[n] if among[n] else rate(x.duels[0].pentanomial) for n, x in enumerate(trials)]
+
+
+def _error(trial: Trial, rating: Rating) -> float:
+    if rating.elo_low is None or rating.elo_high is None:
+        return standard_error(trial.duels[0].pentanomial)
+    return (rating.elo_high - rating.elo_low) / (2 * Z_95)
 
 
 def _distribution(parameter: Parameter) -> BaseDistribution:

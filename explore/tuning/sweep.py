@@ -1,173 +1,193 @@
-"""Runs a sweep: waves of trials, a recommendation, then a confirmation on everything fresh."""
+"""Runs a sweep: waves of trials, a recommendation, then its confirmation."""
 
 import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from explore.arena import variety
-from explore.arena.arena import Arena
+from explore.arena.arena import Arena, Pairing
 from explore.arena.schedule import Schedule
 from explore.arena.variety import Probe
 from explore.errors import RunError
 from explore.games.protocol import Line
 from explore.rating.score import Score, Totals
-from explore.rating.tally import Tally
 from explore.reporting.store import local_uri
 from explore.results import as_dict
 from explore.search.player import Player
 from explore.storage import printable
-from explore.tuning import effects
+from explore.tuning.budget import Budget
+from explore.tuning.confirmation import Confirmation, book, bookings
+from explore.tuning.effects import Reading
 from explore.tuning.goals.strength import Goal, Varieties
-from explore.tuning.model import Trial
+from explore.tuning.model import BASELINE, Duel, Problem, Trial
 from explore.tuning.plan import SweepPlan
-from explore.tuning.results import (
-    Baseline,
-    Confirmed,
-    Effect,
-    FrontPoint,
-    Profile,
-    SweepResult,
-    TrialResult,
-)
+from explore.tuning.results import Baseline, Confirmed, Estimates, Profile, SweepResult, TrialResult
 from explore.tuning.sampler import WAVE
 from explore.tuning.space import Params, Space
 from explore.tuning.study import Tuner
 
-CONFIRM_PROBES_FACTOR = 2
+DUELS = 4  # a trial's games are shared among so many opponents, or fewer
 
 
 class Search:
-    """Openings go in order to the trials, to their probes, then to each confirmation."""
+    def __init__(self, plan: SweepPlan, arena: Arena, goal: Goal, budget: Budget) -> None:
+        self._plan, self._arena, self._goal, self._budget = plan, arena, goal, budget
+        self._journal, self._pairs = arena.journal, plan.sweep.games // 2
+        self._players: dict[int, Player] = {}  # by trial, and the baseline
+        self._played: list[TrialResult] = []
+        (self._baseline_variety,) = self._noted_varieties("baseline", [plan.baseline])
+        space, own = Space(plan.parameters), plan.described({}).params
+        inside = space.holds(own) and plan.candidate(plan.baseline.name, own) == plan.baseline
+        least = goal.least_variety(self._baseline_variety or 0)
+        problem = Problem(space, least, own if inside else None, goal.luck)
+        self._tuner = Tuner(problem, plan.run.seed, plan.sweep.games, plan.sweep.sampler)
 
-    def __init__(self, plan: SweepPlan, arena: Arena, goal: Goal) -> None:
-        self._plan, self._arena, self._goal = plan, arena, goal
-        self._settings, self._journal = plan.sweep, arena.journal
-        self._pairs = plan.sweep.games // 2
-        self._baseline_variety = self._journal.remember(
-            "variety/baseline", lambda: self._varieties([plan.baseline])[0]
-        )
-        least, space = goal.least_variety(self._baseline_variety), Space(plan.parameters)
-        self._tuner = Tuner(space, least, plan.run.seed, goal.luck, plan.sweep.sampler)
-
-    def run(self, count: int, on_trial: Callable[[TrialResult], None]) -> SweepResult:
-        plan, journal, folder, trials = self._plan, self._journal, self._journal.folder, []
+    def run(self, most_trials: int, on_trial: Callable[[TrialResult], None]) -> SweepResult:
+        plan, folder = self._plan, self._journal.folder
         with contextlib.closing(self._tuner):
             self._tuner.store_in(folder / "study.db", printable(plan.name))
-            for first in range(0, count, WAVE):
-                for trial in self._play_wave(first, count):
-                    trials.append(trial)
+            for first, end in self._budget.waves(most_trials):
+                self._play_wave(first, end, most_trials)
+                for trial in self._trials()[first:]:
                     on_trial(trial)
+            trials = self._trials()
             if all(trial.score.failed for trial in trials):
                 raise RunError("every trial failed in training. Lower train.learning_rate.")
-            if not {f"model/{count}", f"confirmation/{count}"} <= journal.notes.keys():
-                self._choose(count)
-        choice, model = journal.notes[f"confirmation/{count}"], journal.notes[f"model/{count}"]
-        score, found, baseline = self._confirm(
-            choice["number"], choice["params"], journal.look(count)
-        )
+            self._tuner.update_ratings()
+            best, estimates = self._choose()
+        score, found, baseline = self._confirm(best)
         varieties = Varieties(found.variety, baseline.variety)
         verdict, advice = self._goal.verdict(score, varieties)
         scores = [*(trial.score for trial in trials), score]
         return SweepResult(
-            *(plan.name, self._settings.goal, self._goal.advice_for, verdict, advice),
-            Confirmed(
-                *(plan.described(choice["params"]), replace(score, verdict=verdict), found),
-                *(varieties.enough, folder / "recommended.yaml", folder / "best_found.yaml"),
+            sweep=plan.name,
+            goal=plan.sweep.goal,
+            advice_for=self._goal.advice_for,
+            verdict=verdict,
+            advice=advice,
+            recommended=Confirmed(
+                setting=plan.described(best),
+                score=replace(score, verdict=verdict),
+                profile=found,
+                varied_enough=varieties.enough,
+                file=folder / "recommended.yaml",
+                best_found_file=folder / "best_found.yaml",
             ),
-            Baseline(plan.baseline.name, plan.described({}), baseline, self._baseline_variety),
-            trials,
+            baseline=Baseline(
+                plan.baseline.name, plan.described({}), baseline, self._baseline_variety
+            ),
+            trials=trials,
             failed_trials=sum(bool(trial.score.failed) for trial in trials),
-            effects={key: Effect(**effect) for key, effect in model["effects"].items()},
-            front=[FrontPoint(**point) for point in model["front"]],
-            gain_from_doubling=model["gain"],
-            totals=Totals.of(*(journal.tally(x.match, range(x.pairs)) for x in scores)),
-            conditions=plan.conditions(),
-            variety_plies=min(self._settings.variety_plies, plan.run.max_plies),
+            estimates=estimates,
+            totals=Totals.of(*(self._journal.tally(x.match, range(x.pairs)) for x in scores)),
+            conditions=plan.confirming.conditions(),
+            trial_conditions=plan.conditions(),
+            variety_plies=min(plan.sweep.variety_plies, plan.run.max_plies),
             study={"name": printable(plan.name), "storage": local_uri(folder / "study.db")},
         )
 
-    def _play_wave(self, first: int, count: int) -> Iterator[TrialResult]:
-        plan, arena, journal = self._plan, self._arena, self._journal
-        labels = [f"trial-{number}" for number in range(first, first + WAVE)]
-        if f"proposals/{first}" not in journal.notes:
-            journal.forget(labels)
-        proposals = journal.remember(f"proposals/{first}", self._tuner.propose_wave)
-        trials = dict(zip(labels[: count - first], proposals, strict=False))
-        end, games = first + len(trials), self._settings.games
-        title = f"Trials {first + 1}-{end} of {count}"
-        pairings = self._goal.pairings(trials, title)
-        schedule = Schedule(arena, dict.fromkeys(pairings.values(), self._pairs))
-        schedule.play(title, before=first * games, after=(count - end) * games)
-        varieties = journal.remember(
-            f"variety/trial-{end - 1}",
-            lambda: self._varieties([plan.candidate(*trial) for trial in trials.items()]),
-        )
-        for (label, params), measured in zip(trials.items(), varieties, strict=True):
-            tally = arena.tally(pairings[label], self._pairs) if label in pairings else Tally()
+    def _play_wave(self, first: int, end: int, most_trials: int) -> None:
+        plan, arena, games = self._plan, self._arena, self._plan.sweep.games
+        wave = dict(zip(range(first, end), self._proposals(first), strict=False))
+        title = f"Trials {first + 1}-{end}" + f" of {most_trials}" * (not self._budget.deadline)
+        settings = {f"trial-{number}": params for number, (params, _) in wave.items()}
+        players, self._players[BASELINE] = self._goal.players(settings, title)
+        self._players |= {number: x for number, x in zip(wave, players, strict=True) if x}
+        duels = {n: list(self._duels(n, wave[n][1])) for n in wave if n in self._players}
+        schedule = Schedule(arena, {x: pairs for own in duels.values() for _, x, pairs in own})
+        later = 0 if self._budget.deadline else most_trials - end
+        schedule.play(title, before=first * games, after=later * games)
+        candidates = [plan.candidate(*trial) for trial in settings.items()]
+        varieties = self._noted_varieties(f"trial-{end - 1}", candidates)
+
+        told = []
+        for number, (label, params), measured in zip(
+            wave, settings.items(), varieties, strict=True
+        ):
+            own = duels.get(number, [])
+            counts = [
+                Duel(n, arena.tally(x, pairs.stop, pairs.start).all.evidence) for n, x, pairs in own
+            ]
             # The model takes a failed trial as all losses, to keep away from it.
-            counts = tally.all.evidence if tally.pairs else [self._pairs, 0, 0, 0, 0]
-            self._tuner.tell(Trial(params, counts, measured, failed=not tally.pairs))
-            yield TrialResult(plan.described(params), measured, Score.of(label, tally))
+            told.append(
+                Trial(
+                    params, counts or [Duel(BASELINE, [self._pairs, 0, 0, 0, 0])], measured, not own
+                )
+            )
+            repeats = all(pairing.deterministic for _, pairing, _ in own)
+            score = Score.of(label, self._journal.tally(label, range(self._pairs), repeats))
+            opponents = [pairing.b.name for _, pairing, _ in own]
+            self._played.append(TrialResult(plan.described(params), measured, opponents, score))
+        self._tuner.tell(told)
 
-    def _choose(self, count: int) -> None:
+    def _proposals(self, first: int) -> list[tuple[Params, list[int]]]:
+        """Each trial's setting and opponents. In the first release, all met the baseline."""
         journal = self._journal
-        self._arena.observer.stage("Choosing the best setting")
-        best, model = self._tuner.recommend(
-            lambda params: self._varieties([self._plan.candidate("", params)])[0]
-        )
-        if f"confirmation/{count}" not in journal.notes:
-            earlier = [x for name, x in journal.notes.items() if name.startswith("confirmation/")]
-            number = max([journal.look(count) - 1, *(choice["number"] + 1 for choice in earlier)])
-            journal.forget([f"confirmation-{number}"])
-            journal.note(f"confirmation/{count}", {"number": number, "params": best})
-        along = effects.effects_of(model, journal.notes[f"confirmation/{count}"]["params"])
-        estimates: dict[str, Any] = {
-            "effects": {key: as_dict(effect) for key, effect in along.items()},
-            "front": list(map(as_dict, effects.front_of(model))),
-        }
-        journal.note(f"model/{count}", estimates | {"gain": effects.gain_from_doubling(model)})
+        if f"proposals/{first}" in journal.notes:
+            return [(params, [BASELINE]) for params in journal.notes[f"proposals/{first}"]]
+        if f"wave/{first}" not in journal.notes:
+            journal.forget(f"trial-{number}" for number in range(first, first + WAVE))
+        duels = min(DUELS, self._pairs) if self._goal.trials_meet else 0
+        return journal.remember(f"wave/{first}", lambda: self._tuner.propose_wave(duels))
 
-    def _confirm(self, number: int, params: Params, look: int) -> tuple[Score, Profile, Profile]:
-        plan, arena, settings = self._plan, self._arena, self._settings
-        label, pairs = f"confirmation-{number}", settings.confirm_games // 2
-        count, half = CONFIRM_PROBES_FACTOR * settings.probes, settings.probes // 2
-        for_probes, for_phases, block = itertools.accumulate(
-            [pairs, variety.games_for(count), variety.games_for(half)]
-        )
-        start = self._pairs + variety.games_for(settings.probes) + number * block
-        score = self._goal.confirm(label, params, start, look)
-
-        arena.observer.stage("Measuring variety on fresh positions")
-        draw = functools.partial(variety.draw_probes, arena, plan.baseline)
-
-        @functools.cache
-        def positions() -> tuple[list[Probe], list[Probe]]:
-            return (
-                draw(f"{label}/probes", start + for_probes, count, settings.variety_plies),
-                draw(f"{label}/phases", start + for_phases, half, plan.run.max_plies),
+    def _duels(self, number: int, opponents: list[int]) -> Iterator[tuple[int, Pairing, range]]:
+        """Each opponent, with its share of the trial's pairs."""
+        pairs, done = self._pairs, 0
+        for opponent, shares in itertools.groupby(opponents):
+            first, done = done, done + len(list(shares))
+            pairing = Pairing(f"trial-{number}", self._players[number], self._players[opponent])
+            yield (
+                opponent,
+                pairing,
+                range(pairs * first // len(opponents), pairs * done // len(opponents)),
             )
 
-        def measure(player: Player) -> dict[str, Any]:
-            early, whole = positions()
-            found = variety.mean(variety.measure(arena, [player], early)[0], early)
-            phases = variety.by_phase(variety.measure(arena, [player], whole)[0], whole)
-            unique = variety.unique_share(arena, player, label, settings.variety_plies)
-            by_phase = {phase: as_dict(value) for phase, value in phases.items()}
-            return as_dict(Profile(found.mean, found.error, by_phase, unique))
+    def _trials(self) -> list[TrialResult]:
+        """Each with its Elo against the baseline, from all the games so far."""
+        return [
+            x
+            if x.score.failed
+            else replace(x, score=replace(x.score, rating=rating, verdict=rating.verdict))
+            for x, rating in zip(self._played, self._tuner.ratings(), strict=True)
+        ]
 
-        def profile(name: str, player: Player) -> Profile:
-            return Profile(**self._journal.remember(f"profile/{name}", lambda: measure(player)))
+    def _choose(self) -> tuple[Params, Estimates]:
+        plan, journal, count = self._plan, self._journal, len(self._played)
+        if f"choice/{count}" not in journal.notes:
+            self._arena.observer.stage("Choosing the best setting")
+            best, model = self._tuner.recommend(
+                lambda x: self._varieties([plan.candidate("", x)])[0]
+            )
+            best = next((x.params for x in bookings(self._arena) if x.trials == count), best)
+            estimates = Reading(model, best, self._tuner.ratings()).estimates()
+            journal.note(f"choice/{count}", {"params": best, "estimates": as_dict(estimates)})
+        choice = journal.notes[f"choice/{count}"]
+        return choice["params"], Estimates.from_dict(choice["estimates"])
 
-        best = plan.candidate("recommended", params)
-        return score, profile(label, best), profile(f"{label}/baseline", plan.baseline)
+    def _confirm(self, best: Params) -> tuple[Score, Profile, Profile]:
+        arena, budget = self._arena, self._budget
+        limit = budget.deadline.name if budget.deadline else ""
+        booking = book(arena, self._plan, len(self._played), best, budget.confirm_games(), limit)
+        confirmation = Confirmation(arena, self._plan, booking)
+        profiles = confirmation.profiles(self._goal.measures_variety)
+        play = functools.partial(budget.play_confirmation, booking.games // 2)
+        score = self._goal.confirm(
+            booking.label, best, confirmation.first_opening, booking.look, play
+        )
+        return score, *profiles
+
+    def _noted_varieties(self, name: str, players: list[Player]) -> list[float | None]:
+        if self._goal.measures_variety:
+            self._journal.remember(f"variety/{name}", lambda: self._varieties(players))
+        noted = self._journal.notes.get(f"variety/{name}", [None] * len(players))
+        return noted if isinstance(noted, list) else [noted]
 
     @functools.cached_property
     def _probes(self) -> list[Probe]:
         """Journalled, since other hardware would draw other positions for a resumed sweep."""
-        sizes = self._pairs, self._settings.probes, self._settings.variety_plies
+        sizes = self._pairs, self._plan.sweep.probes, self._plan.sweep.variety_plies
         rows = self._journal.remember(
             "probes",
             lambda: variety.draw_probes(self._arena, self._plan.baseline, "probes", *sizes),

@@ -1,20 +1,39 @@
 """A worker's checks on a run's networks, made in this process. A dry run may start no other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from explore.search.player import Player
+from explore.workers.jobs import GameJob, PlayedGame
 from explore.workers.settings import RunSettings
 
 
-def check_here(settings: RunSettings, players: Sequence[Player]) -> tuple[list[str], str]:
-    """The devices and the precision. Raises InputError if a network cannot play."""
+def check_here(
+    settings: RunSettings, players: Sequence[Player]
+) -> Callable[[Sequence[GameJob]], list[PlayedGame]]:
+    """Raises InputError if a network cannot play. Returns a way to play games without engines."""
+    import torch
+
     from explore.networks.loading import choose_hardware
     from explore.search.searcher import make_searcher
+    from explore.workers.play import Lockstep
 
     game, players = settings.rules, [player for player in players if not player.is_engine]
     device = "cpu" if settings.cluster else settings.device
     networks = [player.network for player in players]
     devices, precision, _ = choose_hardware(networks, game, device, settings.precision)
-    if players:
-        make_searcher(game, players, devices[0], precision, lanes=(1, 1))
-    return devices, precision
+    searcher = make_searcher(game, players, devices[0], precision) if players else None
+
+    def play(jobs: Sequence[GameJob]) -> list[PlayedGame]:
+        assert searcher
+        games: dict[int, PlayedGame] = {}
+        lockstep, threads = Lockstep(game, searcher), torch.get_num_threads()
+        lockstep.submit(list(enumerate(jobs)))
+        torch.set_num_threads(1)  # as in a worker
+        try:
+            while lockstep.busy:
+                games.update(lockstep.step())
+        finally:
+            torch.set_num_threads(threads)
+        return [games[number] for number in range(len(jobs))]
+
+    return play

@@ -1,6 +1,6 @@
 """The setting whose self-play trains the strongest student."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from explore.arena.arena import Arena, Pairing
@@ -12,7 +12,7 @@ from explore.rating.replicates import rate_replicates
 from explore.rating.score import Score
 from explore.rating.tally import Tally
 from explore.search.player import Player
-from explore.tuning.goals.strength import Goal, Varieties
+from explore.tuning.goals.strength import Goal, Play, Varieties
 from explore.tuning.plan import SweepPlan
 from explore.tuning.space import Params
 
@@ -20,7 +20,9 @@ from explore.tuning.space import Params
 class Learning(Goal):
     meaning = "the Elo of a network trained on its self-play"
     advice_for = "training"
-    luck = 0.03
+    luck = 20.0
+    measures_variety = True
+    trials_meet = False
     contestant = "the student of the best setting found"
     elo_label = "Elo against the baseline's student"
     scope = "It measures one round of training. A long run may favour other settings."
@@ -32,13 +34,16 @@ class Learning(Goal):
         self._learner.check_start()
         self._baseline = Student("baseline", plan.baseline, plan.learning.settings())
 
-    def pairings(self, trials: Mapping[str, Params], title: str) -> dict[str, Pairing]:
+    def players(
+        self, trials: Mapping[str, Params], title: str
+    ) -> tuple[Sequence[Player | None], Player]:
         students = [self._student(label, label, params) for label, params in trials.items()]
         *players, last = self._learner.students([*students, self._baseline], self._baseline, title)
-        baseline = _required(last)
-        return {x: Pairing(x, a, baseline) for x, a in zip(trials, players, strict=True) if a}
+        return players, _required(last)
 
-    def confirm(self, label: str, params: Params, first_opening: int, look: int) -> Score:
+    def confirm(
+        self, label: str, params: Params, first_opening: int, look: int, play: Play
+    ) -> Score:
         """For each seed, both sides play and train afresh, and take a share of the games."""
         arena, seeds = self._arena, self._plan.sweep.confirm_seeds
         students = [

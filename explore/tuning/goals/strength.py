@@ -1,37 +1,41 @@
 """The plainest goal, which the others build on: the setting that plays best."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from explore.arena.arena import Arena, Pairing
-from explore.arena.match import play_match
 from explore.rating.score import Score
+from explore.rating.tally import Tally
 from explore.reporting.wording import elo_with_interval
+from explore.search.player import Player
 from explore.tuning.plan import SweepPlan
 from explore.tuning.space import Params
 
 AS_VARIED = 0.95
+Play = Callable[[Pairing], Tally]  # plays a confirmation to its size
 
 
 class Varieties(NamedTuple):
     """On the confirmation's probes."""
 
-    found: float
-    baseline: float
+    found: float | None
+    baseline: float | None
 
     def __str__(self) -> str:
         return f"variety {self.found:.2f} against {self.baseline:.2f}"
 
     @property
     def enough(self) -> bool:
-        return self.found >= AS_VARIED * self.baseline
+        return (self.found or 0) >= AS_VARIED * (self.baseline or 0)
 
 
 class Goal:
     meaning = "Elo alone"
     advice_for = "play"  # or `training`, and then the sweep takes the keys of a recipe
-    luck = 0.0  # a guess at the standard deviation of a trial's score, beyond its games'
+    luck = 0.0  # a guess at the standard deviation of a trial's Elo, beyond its games'
+    measures_variety = False
+    trials_meet = True  # each other, and not only the baseline
     contestant = "the best setting found"
     elo_label = "Elo against the baseline"
     scope = (
@@ -46,24 +50,26 @@ class Goal:
     def least_variety(self, baseline_variety: float) -> float | None:
         return None
 
-    def pairings(self, trials: Mapping[str, Params], title: str) -> dict[str, Pairing]:
-        """The match that measures each trial, by its label. A trial that has failed has none."""
-        plan = self._plan
-        return {
-            x: Pairing(x, plan.candidate(x, params), plan.baseline) for x, params in trials.items()
-        }
+    def players(
+        self, trials: Mapping[str, Params], title: str
+    ) -> tuple[Sequence[Player | None], Player]:
+        """Who plays for each trial, or None if it has failed; and who plays for the baseline."""
+        return [self._plan.candidate(*trial) for trial in trials.items()], self._plan.baseline
 
-    def confirm(self, label: str, params: Params, first_opening: int, look: int) -> Score:
-        plan, arena = self._plan, self._arena
-        pairs, best = plan.sweep.confirm_games // 2, plan.candidate("recommended", params)
-        pairing = Pairing(label, best, plan.baseline, first_opening)
-        if arena.listed and len(arena.listed.lines) < first_opening + pairs:
+    def confirm(
+        self, label: str, params: Params, first_opening: int, look: int, play: Play
+    ) -> Score:
+        plan, arena = self._plan.confirming, self._arena
+        pairing = Pairing(
+            label, plan.candidate("recommended", params), plan.baseline, first_opening
+        )
+        if arena.listed and len(arena.listed.lines) < first_opening + plan.sweep.confirm_games // 2:
             instead = "repeats some, with new seeds"
             if pairing.deterministic:  # it would replay the very games that it was chosen by
-                sampled = arena.make_openings(None, plan.baseline.network, plan.run.seed)
+                sampled = arena.make_openings(None, self._plan.baseline.network, plan.run.seed)
                 pairing, instead = replace(pairing, openings=sampled), "plays sampled ones"
             arena.observer.say(f"The openings are used up, so the confirmation {instead}.")
-        return Score.of(label, play_match(arena, pairing, pairs, "Confirmation"), look)
+        return Score.of(label, play(pairing), look)
 
     def verdict(self, score: Score, varieties: Varieties) -> tuple[str, str]:
         """`better`, `worse` or `no_difference`, and the sentence that says so."""
@@ -76,8 +82,11 @@ class Goal:
         return score.verdict, self._keep(f"is {how}, at {elo_with_interval(score.rating)}{because}")
 
     def _praise(self, elo: str, varieties: Varieties) -> str:
-        name = self._plan.baseline.name
-        return f"The recommended setting plays better than {name}: {elo}, with {varieties}."
+        name, varied = (
+            self._plan.baseline.name,
+            f", with {varieties}" if varieties.found is not None else "",
+        )
+        return f"The recommended setting plays better than {name}: {elo}{varied}."
 
     def _keep(self, why: str) -> str:
         return f"Keep {self._plan.baseline.name}: {self.contestant} {why}."

@@ -7,6 +7,7 @@ from explore.tuning.goals.strength import Goal, Varieties
 
 class Tradeoff(Goal):
     meaning = "the strongest setting as varied as the baseline"
+    measures_variety = True
 
     def least_variety(self, baseline_variety: float) -> float | None:
         return baseline_variety or None
