@@ -1,10 +1,10 @@
 """Compilation of the numba kernels, and the integer mixing that they share."""
 
-import ast
 import contextlib
 import functools
 import hashlib
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,19 +16,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # numba compiles a kernel again for each literal that it is called with, unless these wrap it.
 as_int = cast(Callable[[int], int], np.int64)
 as_bool = cast(Callable[[bool], bool], np.bool_)
+# Parsing the files would add a tenth of a second to every start.
+_IMPORT = re.compile(r"(?:from|import) (explore[\w.]*)(?: import (\([^)]*|.*))?")
 
 
 @functools.cache
 def _imported_by(source: Path) -> list[Path]:
     """The files of this package that one file imports. No import here is relative."""
     names = []
-    for node in ast.walk(ast.parse(source.read_bytes())):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    for module, members in _IMPORT.findall(source.read_text("utf-8")):
+        names += [module, *(f"{module}.{member}" for member in re.findall(r"\w+", members))]
     root = Path(__file__).parents[1]
-    stems = [name.replace(".", "/") for name in names if name.partition(".")[0] == __package__]
+    stems = [name.replace(".", "/") for name in names]
     paths = (root / f"{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py"))
     return [path for path in paths if path.is_file()]
 
@@ -46,23 +45,33 @@ class _Kernel:
     """Imports numba at its first use, so that the coordinator can import any module."""
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        # numba notices a change to a kernel's own file, but not to the constants and kernels that
-        # it imports. Wherever it keeps its cache, it names the files after `__qualname__`.
-        function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
-        self.__wrapped__, self._options = function, options
+        self.__wrapped__ = function
+        self._options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True} | options
 
     @functools.cached_property
     def dispatcher(self) -> Any:
+        """For calls from Python."""
         import numba
 
-        dispatcher = numba.njit(forceinline=True, **self._options)(self.__wrapped__)
+        # numba notices a change to a kernel's own file, but not to the constants and kernels that
+        # it imports. Wherever it keeps its cache, it names the files after `__qualname__`.
+        self.__wrapped__.__qualname__ += f"_{_digest(Path(inspect.getfile(self.__wrapped__)))}"
+        dispatcher = numba.njit(**self._options)(self.__wrapped__)
         with contextlib.suppress(RuntimeError):  # no folder is writable, so each process compiles
             dispatcher.enable_caching()
         return dispatcher
 
+    @functools.cached_property
+    def _inlined(self) -> Any:
+        """For calls from other kernels, whose cached code holds it. It compiles much sooner."""
+        import numba
+
+        options = self._options | {"forceinline": True, "no_cpython_wrapper": True}
+        return numba.njit(**options)(self.__wrapped__)
+
     @property
     def _numba_type_(self) -> Any:  # numba asks for this when one kernel calls another
-        return self.dispatcher._numba_type_
+        return self._inlined._numba_type_
 
     def __call__(self, *arguments: Any) -> Any:
         return self.dispatcher(*arguments)
@@ -70,7 +79,12 @@ class _Kernel:
 
 def kernel(function: Function) -> Function:
     """`inspect.unwrap` gives the plain function back, which runs without numba."""
-    return cast(Function, _Kernel(function, error_model="numpy"))
+    return cast(Function, _Kernel(function))
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """It makes no array of its own, so numba need not count the references to those it is given."""
+    return cast(Function, _Kernel(function, _nrt=False))
 
 
 def reordering_kernel(function: Function) -> Function:

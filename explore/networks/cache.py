@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explore.games.protocol import MAX_MOVES
-from explore.jit import kernel, mix
+from explore.jit import borrowing_kernel, kernel, mix
 
 DEFAULT_BYTES = 384 << 20
 WAYS = 4
@@ -44,15 +44,16 @@ def make_cache(size_bytes: int = DEFAULT_BYTES) -> Cache:
     links = np.zeros(buckets * WAYS * 2, LINK)
     moves = (size_bytes - entries.nbytes - links.nbytes) // SCORED_MOVE.itemsize
     # Starting a lap ahead makes the zeroed entries count as overwritten.
-    return Cache(entries, np.zeros(moves + MAX_MOVES, SCORED_MOVE), links, np.array([moves + 1]))
+    written = np.array([moves + 1], np.int64)
+    return Cache(entries, np.zeros(moves + MAX_MOVES, SCORED_MOVE), links, written)
 
 
-@kernel
+@borrowing_kernel
 def ring_start(cache: Cache, index: int) -> int:
     return cache.entries[index].offset % (len(cache.ring) - MAX_MOVES)
 
 
-@kernel
+@borrowing_kernel
 def find(cache: Cache, key: int) -> int:
     """The index of the key's entry, or -1."""
     bucket = _bucket(cache.entries, key)
@@ -72,7 +73,7 @@ def find(cache: Cache, key: int) -> int:
     return -1
 
 
-@kernel
+@borrowing_kernel
 def store(cache: Cache, key: int, value: float, move_count: int, ends_in: int) -> int:
     """Add an entry, and return where in the ring its moves belong."""
     bucket = oldest = _bucket(cache.entries, key)
@@ -87,7 +88,7 @@ def store(cache: Cache, key: int, value: float, move_count: int, ends_in: int) -
     return _claim_ring(cache, oldest)
 
 
-@kernel
+@borrowing_kernel
 def store_batch(
     cache: Cache,
     positions: np.ndarray,
@@ -116,7 +117,7 @@ def store_batch(
     return sound
 
 
-@kernel
+@borrowing_kernel
 def follow(links: np.ndarray, name: int) -> int:
     """The key of the position that a link leads to, or 0."""
     link = links[name & (len(links) - 1)]
@@ -124,26 +125,19 @@ def follow(links: np.ndarray, name: int) -> int:
 
 
 @kernel
-def link_and_find(cache: Cache, name: int, key: int, salt: int) -> bool:
-    """Record that a link leads to `key`, and say whether that position is known under `salt`."""
-    link = cache.links[name & (len(cache.links) - 1)]
-    link.name, link.key = name, key
-    return find(cache, key ^ salt) >= 0
-
-
-@kernel
-def relink(links: np.ndarray, names_and_keys: np.ndarray) -> None:
+def store_links(links: np.ndarray, names_and_keys: np.ndarray) -> None:
+    """Where two share a place, the later stays."""
     for index in range(0, len(names_and_keys), 2):
         link = links[names_and_keys[index] & (len(links) - 1)]
         link.name, link.key = names_and_keys[index], names_and_keys[index + 1]
 
 
-@kernel
+@borrowing_kernel
 def _bucket(entries: np.ndarray, key: int) -> int:
     return mix(key, 0) & (len(entries) - WAYS)
 
 
-@kernel
+@borrowing_kernel
 def _claim_ring(cache: Cache, index: int) -> int:
     entry = cache.entries[index]
     entry.offset = cache.written[0]

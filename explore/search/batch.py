@@ -6,6 +6,7 @@ import numpy as np
 
 from explore.errors import RunError
 from explore.games.protocol import MAX_MOVES, Game, Position
+from explore.jit import for_types_of
 from explore.networks.cache import Cache, store, store_batch
 from explore.networks.evaluator import Evaluator
 from explore.networks.trunks import Trunks, store_trunks
@@ -19,6 +20,7 @@ class LeafBatch:
         self._encoder = game.encoder(evaluator.planes, evaluator.scalars)
         self.labels, self.channels = self._encoder.labels, evaluator.trunk_channels
         self._places = evaluator.places.astype(self.labels.dtype)[self.labels]
+        self._store = for_types_of(store, cache, 0, 0.0, 0, 0)
         self._clear()
 
     def _clear(self) -> None:
@@ -35,11 +37,11 @@ class LeafBatch:
     def add(self, position: Position, key: int, mate_depth: int) -> None:
         """Queue a position, unless the rules already give its value."""
         if plies := position.plies_to_win(mate_depth):
-            store(self._cache, key, 1.0, 0, plies)
+            self._store(self._cache, key, 1.0, 0, plies)
             return
         moves = tuple(position.legal_moves())
         if not moves:
-            store(self._cache, key, 0.0, 0, 0)
+            self._store(self._cache, key, 0.0, 0, 0)
             return
         self._encoder.encode(position, len(self.keys))
         self.keys.add(key)
@@ -54,7 +56,10 @@ class LeafBatch:
         """Wait for the network and cache its answers. Returns how many there were."""
         count = len(self.keys)
         if count:
-            positions, moves = np.array(self._positions), np.frombuffer(self._moves, np.int32)
+            positions, moves = (
+                np.array(self._positions, np.int64),
+                np.frombuffer(self._moves, np.int32),
+            )
             logits, values, *trunk = self._evaluator.collect()
             if trunk:
                 store_trunks(trunks, positions[::3], *trunk)

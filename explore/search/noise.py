@@ -62,6 +62,7 @@ def shaped_alphas(priors: np.ndarray, concentration: float) -> np.ndarray:
 
 @kernel
 def softmax(logs: np.ndarray) -> np.ndarray:
+    """In place."""
     largest, total = -np.inf, 0.0
     for log in logs:
         largest = max(largest, log)

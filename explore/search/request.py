@@ -40,6 +40,7 @@ class CompiledPlayer:
         }
         fields = tuple(values[name] for name in tree.SEARCH.names or ())
         self.record = np.array([fields], tree.SEARCH)
+        self.record_bytes = self.record.view(np.uint8)
 
     def root_temperature(self, ply: int) -> float:
         search = self.player.search

@@ -1,7 +1,6 @@
 """Many searches in step: each is sequential, and their leaves share network calls."""
 
 import functools
-from array import array
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from explore.errors import InputError, RunError
 from explore.games.protocol import MAX_MOVES, Game, Line, Position
 from explore.jit import for_types_of
-from explore.networks.cache import Cache, link_and_find, make_cache, relink
+from explore.networks.cache import Cache, find, make_cache, store_links
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
 from explore.networks.graph.runner import Network
@@ -31,7 +30,10 @@ LATER_NETWORKS = 12  # kept beside the players' own: a wave of students, and the
 
 
 class Searcher:
-    """Slots form lanes that take turns, so that one lane's batch runs while another searches."""
+    """Slots form lanes that take turns, so that one lane's batch runs while another searches.
+
+    Neighbouring slots are in different lanes, so that even a few searches use them all.
+    """
 
     def __init__(
         self,
@@ -47,10 +49,9 @@ class Searcher:
         self._networks_kept = networks_kept
         self.game, self._load, self._cache = game, load, cache
         self._read_graph = functools.lru_cache(networks_kept)(read_graph)
-        self._link_and_find = for_types_of(link_and_find, cache, 0, 0, 0)
         self._lane, self._lane_width = 0, lane_width
         self._lanes: list[dict[tuple[str, bool], LeafBatch]] = [{} for _ in range(lanes)]
-        self._awaited_links = [array("q") for _ in range(lanes)]
+        self._new_links: list[list[int]] = [[] for _ in range(lanes)]  # names and keys in turn
         self.slots = lanes * lane_width
         self.evaluations = 0
         self._work: dict[int, tuple[Position, CompiledPlayer, LeafBatch]] = {}
@@ -65,6 +66,9 @@ class Searcher:
             requests=np.zeros(64 * lane_width, np.int64),
         )
         self._asked = self._forest.searches[list(tree.ASKED)]
+        self._records = self._forest.searches.view(np.uint8).reshape(self.slots, -1)
+        self._find = for_types_of(find, cache, 0)
+        self._read_root = for_types_of(simulation.read_root, self._forest, 0, np.zeros((6, 2)))
         self._trunk_needs = (0, 1)
         self.buffers = tree.Buffers(
             heads=np.zeros((self.slots, 1), np.float32),
@@ -86,7 +90,7 @@ class Searcher:
         self._work[slot] = position, compiled, batch
         forest = self._forest
         forest.trails[slot, :length] = position.trail
-        forest.searches[slot] = compiled.record[0]
+        self._records[slot] = compiled.record_bytes  # far faster than field by field
         self._asked[slot] = (
             slot,
             seed,
@@ -136,19 +140,18 @@ class Searcher:
         batches = self._lanes[self._lane].values()
         self.evaluations += sum(batch.land(self.buffers.trunks) for batch in batches)
 
-        # A guess or another lane may have overwritten them, and would again at every turn.
-        relink(self._cache.links, np.array(self._awaited_links[self._lane]))
-        self._awaited_links[self._lane] = array("q")
+        # Only now, or another lane could overwrite them, and would again at every turn.
+        store_links(self._cache.links, np.array(self._new_links[self._lane], np.int64))
 
-        first, end = self._lane * self._lane_width, (self._lane + 1) * self._lane_width
-        simulation.advance(self._forest, self._cache, self.buffers, first, end)
-        self._serve_requests(guessed=False)
+        simulation.advance(self._forest, self._cache, self.buffers, self._lane, len(self._lanes))
+        links = self._serve_requests(guessed=False)
         for batch in batches:
             if spare := batch.spare_rows:
-                slots = np.array(batch.waiting_slots)
+                slots = np.array(batch.waiting_slots, np.int64)
                 simulation.look_ahead(self._forest, self._cache, self.buffers, slots, spare)
-                self._serve_requests(guessed=True)
+                links = self._serve_requests(guessed=True) + links  # a guess gives way
             batch.launch()
+        self._new_links[self._lane] = links
 
         status = self._forest.status
         stopped = np.flatnonzero(status >= tree.FINISHED).tolist()
@@ -161,10 +164,12 @@ class Searcher:
                 status[slot] = tree.RUNNING
         return [(slot, self._result(slot)) for slot in stopped if status[slot] == tree.FINISHED]
 
-    def _serve_requests(self, guessed: bool) -> None:
-        cache, work, awaited = self._cache, self._work, self._awaited_links[self._lane]
-        requests = self._forest.requests[1 : self._forest.requests[0]].tolist()
-        start, end = 0, len(requests)
+    def _serve_requests(self, guessed: bool) -> list[int]:
+        """Queue the positions that the cache lacks. Returns the links to them."""
+        cache, work, find = self._cache, self._work, self._find
+        links: list[int] = []
+        requests = self._forest.requests[: self._forest.requests[0]].tolist()
+        start, end = 1, len(requests)
         while start < end:
             slot, link, length = requests[start : start + 3]
             start += 3 + length
@@ -173,18 +178,19 @@ class Searcher:
             for move in path:
                 position.push(move)
             key = position.key()
+            if link:
+                links += link, key
             if not guessed:
                 batch.waiting_slots.append(slot)
-                if link:
-                    awaited.fromlist([link, key])
-            salted = key ^ compiled.salt
-            known = self._link_and_find(cache, link, key, compiled.salt)
+            key ^= compiled.salt
+            known = find(cache, key) >= 0
             if known and not link and compiled.algorithm.needs_trunks:  # it is passed through
-                known = find_trunk(self.buffers.trunks, salted) >= 0
-            if not known and salted not in batch.keys:
-                batch.add(position, salted, compiled.mate_depth)
+                known = find_trunk(self.buffers.trunks, key) >= 0
+            if not known and key not in batch.keys:
+                batch.add(position, key, compiled.mate_depth)
             for _ in path:
                 position.pop()
+        return links
 
     def _result(self, slot: int) -> SearchResult:
         forest = self._forest
@@ -192,7 +198,8 @@ class Searcher:
         position, compiled, _ = self._work.pop(slot)
         if adapter := self._adapters.pop(slot, None):
             adapter.learn(*self._tree(slot))
-        table, top, value = simulation.read_root(forest, slot)
+        table = np.zeros((6, forest.nodes[slot, 0]["edge_count"]))
+        top, value = self._read_root(forest, slot, table)
         if not table.size:  # the mate search has won the game
             move = position.mating_move(compiled.mate_depth)
             table = np.array([[move], [1], [0], [1], [0], [1]], float)
@@ -202,7 +209,7 @@ class Searcher:
         return self._forest.searches[slot], self._forest.nodes[slot], self._forest.edges[slot]
 
     def _batch(self, slot: int, network: NetworkFile, with_trunk: bool) -> LeafBatch:
-        batches = self._lanes[slot // self._lane_width]
+        batches = self._lanes[slot % len(self._lanes)]
         if (network.key, with_trunk) not in batches:
             if len(batches) >= self._networks_kept:
                 in_use = [batch for _, _, batch in self._work.values()]

@@ -8,7 +8,7 @@ the cache has the answer. So neither batching nor eviction can change a search.
 
 import numpy as np
 
-from explore.jit import as_bool, as_int, kernel, mix
+from explore.jit import as_bool, as_int, borrowing_kernel, kernel, mix
 from explore.networks.cache import NOT_ENDING, Cache, find, follow
 from explore.networks.trunks import find_trunk
 from explore.search import noise, tree
@@ -22,11 +22,11 @@ NO_MOVE = -1
 GUESS_PENALTY = 0.05
 
 
-@kernel
-def advance(forest: Forest, cache: Cache, buffers: Buffers, first: int, end: int) -> None:
-    """Take each running search in the slots `first` to `end` as far as it can go."""
+@borrowing_kernel
+def advance(forest: Forest, cache: Cache, buffers: Buffers, lane: int, lanes: int) -> None:
+    """Take each running search in one lane as far as it can go."""
     forest.requests[0] = 1
-    for slot in range(first, end):
+    for slot in range(lane, len(forest.status), lanes):
         if forest.status[slot] != RUNNING:
             continue
         search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
@@ -76,11 +76,10 @@ def look_ahead(
         search.node_count, search.edge_count = node_count, edge_count
 
 
-@kernel
-def read_root(forest: Forest, slot: int) -> tuple[np.ndarray, int, float]:
-    """The rows of a SearchResult, its top move and its value."""
+@borrowing_kernel
+def read_root(forest: Forest, slot: int, table: np.ndarray) -> tuple[int, float]:
+    """Fill a table of zeros with the rows of a SearchResult. Returns its top move and its value."""
     search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
-    table = np.zeros((6, nodes[0].edge_count))
     for index in range(nodes[0].edge_count):
         edge = edges[index]
         table[0, index], table[1, index] = edge.move, edge.prior
@@ -88,20 +87,21 @@ def read_root(forest: Forest, slot: int) -> tuple[np.ndarray, int, float]:
             child = nodes[edge.child]
             table[2, index], table[3, index] = child.visits, tree.move_value(child)
             table[4, index] = child.noise_visits
+            table[5, index] = child.visits - child.noise_visits
     top = puct.most_visited(table[1], table[2], table[3])
-    table[5] = table[2] - table[4]
     if search.is_gumbel:
-        table[5] = gumbel.improved_policy(search, table[1], table[2], table[3], nodes[0].value)
+        gumbel.improve_policy(search, table[1], table[2], table[3], nodes[0].value, table[5])
     elif not table[5].any():
-        table[5] = table[1]
+        for index in range(nodes[0].edge_count):
+            table[5, index] = table[1, index]
     if nodes[0].visits == 1:
-        return table, top, nodes[0].value
+        return top, nodes[0].value
     if search.is_gumbel:
         top = gumbel.best_with_visits(search, nodes, edges, int(table[2, top]))
-    return table, top, table[3, top]
+    return top, table[3, top]
 
 
-@kernel
+@borrowing_kernel
 def _plant(forest: Forest, slot: int, cache: Cache) -> bool:
     search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
     key = forest.trails[slot, search.trail_length - 1]
@@ -124,7 +124,7 @@ def _plant(forest: Forest, slot: int, cache: Cache) -> bool:
     return True
 
 
-@kernel
+@borrowing_kernel
 def _is_finished(search: Struct, nodes: Nodes, edges: Edges) -> bool:
     root = nodes[0]
     return (
@@ -135,7 +135,7 @@ def _is_finished(search: Struct, nodes: Nodes, edges: Edges) -> bool:
     )
 
 
-@kernel
+@borrowing_kernel
 def _simulate(forest: Forest, slot: int, cache: Cache, buffers: Buffers, guess: bool) -> int:
     search, nodes, edges = forest.searches[slot], forest.nodes[slot], forest.edges[slot]
     trail = forest.trails[slot]
@@ -198,7 +198,7 @@ def _simulate(forest: Forest, slot: int, cache: Cache, buffers: Buffers, guess: 
     return SIMULATED
 
 
-@kernel
+@borrowing_kernel
 def _request(forest: Forest, slot: int, index: int, depth: int, move: int) -> None:
     """Ask for node `index`, which is `depth` moves deep, or for the position one `move` past it."""
     nodes, edges, requests = forest.nodes[slot], forest.edges[slot], forest.requests

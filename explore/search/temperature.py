@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from explore.jit import kernel
 from explore.search.settings import TemperatureSettings
 
 DLSHOGI_MIN_TEMPERATURE = 0.1
@@ -52,40 +53,58 @@ def temperature_at(settings: TemperatureSettings, ply: int) -> float:
 
 def move_distribution(result: SearchResult, settings: TemperatureSettings, ply: int) -> np.ndarray:
     """Chances in proportion to visits^(1/τ), or to priors^(1/τ) if nothing was visited."""
-    temperature = temperature_at(settings, ply)
-    weights = result.priors
-    if temperature and result.visits[result.top]:
-        weights = result.visits * _within_cutoff(result, settings, ply)
-    return sharpened(weights, temperature, result.top)
-
-
-def sharpened(weights: np.ndarray, temperature: float, top: int) -> np.ndarray:
-    if temperature == 0:
-        chances = np.zeros(len(weights))
-        chances[top] = 1
-        return chances
-    # Ratios to the largest weight can only underflow to 0, however small τ is.
-    chances = (weights / weights.max()) ** (1 / temperature)
-    return chances / chances.sum()
+    temperature = float(temperature_at(settings, ply))
+    return sharpened(_weights(result, settings, ply), temperature, result.top)
 
 
 def choose_move(result: SearchResult, settings: TemperatureSettings, ply: int, draw: float) -> int:
     """The index of the move that `draw`, uniform in (0, 1), picks."""
-    if temperature_at(settings, ply) == 0:
-        return result.top
-    cumulative = move_distribution(result, settings, ply).cumsum()
-    return int(cumulative.searchsorted(draw * cumulative[-1]))
+    if temperature := float(temperature_at(settings, ply)):
+        return _drawn(_weights(result, settings, ply), temperature, result.top, draw)
+    return result.top
+
+
+@kernel
+def sharpened(weights: np.ndarray, temperature: float, top: int) -> np.ndarray:
+    chances, largest, total = np.zeros(len(weights)), 0.0, 0.0
+    if temperature == 0:
+        chances[top] = 1
+        return chances
+    for weight in weights:
+        largest = max(largest, weight)
+    for index, weight in enumerate(weights):
+        if weight:  # ratios to the largest can only underflow to 0, however small τ is
+            chances[index] = (weight / largest) ** (1 / temperature)
+            total += chances[index]
+    for index in range(len(chances)):
+        chances[index] /= total
+    return chances
+
+
+@kernel
+def _drawn(weights: np.ndarray, temperature: float, top: int, draw: float) -> int:
+    for index, chance in enumerate(sharpened(weights, temperature, top)):
+        draw -= chance
+        if draw <= 0:
+            return index
+    return top  # rounding left the total just under 1
+
+
+def _weights(result: SearchResult, settings: TemperatureSettings, ply: int) -> np.ndarray:
+    if not result.visits[result.top]:
+        return result.priors
+    if settings.value_cutoff is None:
+        return result.visits
+    return result.visits * _within_cutoff(result, settings, settings.value_cutoff, ply)
 
 
 def _within_cutoff(
-    result: SearchResult, settings: TemperatureSettings, ply: int
-) -> np.ndarray | bool:
-    if settings.value_cutoff is None:
-        return True
+    result: SearchResult, settings: TemperatureSettings, cutoff: float, ply: int
+) -> np.ndarray:
     if settings.schedule != "dlshogi":
-        return result.values >= result.values[result.top] - settings.value_cutoff
+        return result.values >= result.values[result.top] - cutoff
     # dlshogi walks down the moves by visits and stops at the first that falls short.
-    margin = max(0.0, settings.value_cutoff - ply // 2 * settings.cutoff_drop)
+    margin = max(0.0, cutoff - ply // 2 * settings.cutoff_drop)
     order = np.lexsort((-result.priors, -result.values, -result.visits))
     allowed = np.empty(len(order), bool)
     allowed[order] = np.logical_and.accumulate(

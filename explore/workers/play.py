@@ -13,6 +13,7 @@ from explore.jit import mix, uniform
 from explore.linear.gradient import Trace
 from explore.rating.variety import disagreement
 from explore.records import hcpe
+from explore.records.targets import candidates_of
 from explore.search.request import Adaptation, CompiledPlayer, Question
 from explore.search.searcher import Searcher
 from explore.search.temperature import SearchResult, choose_move, move_distribution, temperature_at
@@ -35,7 +36,9 @@ def play_game(
     compiled = [_compiled(player) for player in job.players]
     adaptations = Adaptation(), Adaptation()
     trace = job.leaf_rule and Trace(job.leaf_rule.learner, job.leaf_rule.td_lambda)
-    exhaustive = job.resign_below is not None or job.self_play is not None
+    self_play = job.self_play
+    random_moves = self_play.random_moves if self_play else 0
+    exhaustive = job.resign_below is not None or self_play is not None
     moves: list[str] = []
     first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
     while not (
@@ -64,13 +67,13 @@ def play_game(
             temperature = job.players[mover].temperature
             choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
             visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
-            turn = Turn(int(result.moves[choice]), result.value, visits, choice == result.top)
+            target = candidates_of(result, self_play.target_temperature) if self_play else b""
+            turn = Turn(
+                int(result.moves[choice]), result.value, visits, choice == result.top, target
+            )
             if trace:
                 chances = move_distribution(result, temperature, ply)
                 trace.add(position.board, result, choice, chances, temperature_at(temperature, ply))  # type: ignore[attr-defined]
-            if job.self_play:
-                target = hcpe.candidates_of(result, job.self_play.target_temperature)
-                turn = turn._replace(candidates=target)
 
         if isinstance(turn, Outcome):
             outcome = turn
@@ -81,7 +84,7 @@ def play_game(
             if not job.play_out:
                 outcome = Outcome(1 - mover, "resignation")
                 break
-        if job.self_play and uniform(job.seed, -2 - ply) < job.self_play.random_moves:
+        if random_moves and uniform(job.seed, -2 - ply) < random_moves:
             turn = _at_random(turn, position, mix(~job.seed, ply))
         position.play(turn.move)
         moves.append(position.notation(turn.move))
@@ -90,7 +93,7 @@ def play_game(
     for side, engine in seated.items():
         engines.give_back(job.players[side], engine)
     hcpe3 = b""
-    if job.self_play and turns and outcome.reason not in FORFEITS:
+    if self_play and turns and outcome.reason not in FORFEITS:
         targets = [(turn.move, turn.value, turn.candidates) for turn in turns]
         hcpe3 = hcpe.hcpe3_game(game, job.opening, targets, outcome)
     return PlayedGame(

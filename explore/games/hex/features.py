@@ -15,11 +15,13 @@ NEIGHBOURS = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, -1), (-1, 1))
 class HexEncoder:
     def __init__(self, planes: np.ndarray) -> None:
         self._planes = planes
-        cells = np.arange(planes.shape[1] ** 2)
+        cells = np.arange(planes.shape[1] ** 2, dtype=np.int64)
         self.labels = np.zeros((2, 256), np.int16)
         self.labels[:, : len(cells)] = cells, cells.reshape(planes.shape[1:3]).T.ravel()
         half_turn = cells[::-1].copy()
-        swapped = np.array([OWN, THEIRS, OWN_EDGES, THEIR_EDGES, BOTTOM, TOP, RIGHT, LEFT])
+        swapped = np.array(
+            [OWN, THEIRS, OWN_EDGES, THEIR_EDGES, BOTTOM, TOP, RIGHT, LEFT], np.int64
+        )
         self.symmetry = Symmetry(half_turn, half_turn, swapped)
 
     def encode(self, position: Any, row: int) -> None:

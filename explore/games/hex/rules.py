@@ -20,6 +20,7 @@ from explore.seeds import derive_seed
 MIN_SIZE, MAX_SIZE, DEFAULT_SIZE = 5, 13, 9
 EMPTY = 2
 PACKED_FORMAT = 1
+_IS_EMPTY = bytes(owner == EMPTY for owner in range(256))
 
 
 class _Geometry:
@@ -69,14 +70,13 @@ class HexPosition:
         self.turn = BLACK
         self._owners = bytearray([EMPTY]) * count
         self.owners = np.frombuffer(self._owners, np.uint8)
-        self._free = bytearray([1]) * count
         self._stones = [0, 0]
         self._moves: list[int] = []
         self._key = self._geometry.empty_key
 
     def push(self, move: int) -> None:
         side, geometry = self.turn, self._geometry
-        self._owners[move], self._free[move] = side, 0
+        self._owners[move] = side
         self._stones[side] ^= geometry.bits[move]
         self._key ^= geometry.keys[side][move]
         self._moves.append(move)
@@ -85,7 +85,7 @@ class HexPosition:
     def pop(self) -> int:
         move, geometry = self._moves.pop(), self._geometry
         side = self.turn = 1 - self.turn
-        self._owners[move], self._free[move] = EMPTY, 1
+        self._owners[move] = EMPTY
         self._stones[side] ^= geometry.bits[move]
         self._key ^= geometry.keys[side][move]
         return move
@@ -94,7 +94,8 @@ class HexPosition:
         return self._key
 
     def legal_moves(self) -> Iterable[int]:
-        return () if self._lost() else itertools.compress(self._geometry.cells, self._free)
+        free = self._owners.translate(_IS_EMPTY)
+        return () if self._lost() else itertools.compress(self._geometry.cells, free)
 
     def plies_to_win(self, mate_depth: int) -> int:
         """Any depth above 0 looks one ply ahead."""
@@ -107,12 +108,15 @@ class HexPosition:
     def _lost(self) -> bool:
         stones = self._stones[1 - self.turn]
         first, second = self._geometry.edges[1 - self.turn]
-        return bool(stones & second and self._geometry.reach(stones, first) & stones & second)
+        ends = stones & second
+        return bool(ends and stones & first and self._geometry.reach(stones, first) & ends)
 
     def _winning_cells(self) -> int:
         """None once the opponent has won, since its chain cuts the board in two."""
         geometry, stones = self._geometry, self._stones[self.turn]
         first, second = geometry.edges[self.turn]
+        if stones.bit_count() < geometry.size - 1:
+            return 0
         free = geometry.board ^ stones ^ self._stones[1 - self.turn]
         return geometry.reach(stones, first) & geometry.reach(stones, second) & free
 

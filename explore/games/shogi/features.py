@@ -6,17 +6,20 @@ from typing import Any
 import cshogi
 import numpy as np
 from cshogi import dlshogi
+from numpy.typing import NDArray
 
 from explore.games.protocol import BLACK, WHITE, Symmetry
-from explore.jit import for_types_of, kernel
+from explore.jit import borrowing_kernel, for_types_of
 
 # A network's board planes and constant planes.
 DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2 = (62, 57), (62, 119), (28, 76)
 LAYOUTS = (DLSHOGI, DLSHOGI_ENTERING_KING, PYTHON_DLSHOGI2)
 SQUARES, DROP_ORIGINS, POLICY_PLANES = 81, 7, 27
 # python-dlshogi2 has a plane for each piece that a hand could hold: is it the nth of its kind?
-_HAND_KINDS = np.repeat(np.arange(14), cshogi.MAX_PIECES_IN_HAND * 2)
-_HAND_RANKS = np.concatenate([np.arange(most) for most in cshogi.MAX_PIECES_IN_HAND * 2])
+_HAND_KINDS = np.repeat(np.arange(14, dtype=np.int64), cshogi.MAX_PIECES_IN_HAND * 2)
+_HAND_RANKS = np.concatenate(
+    [np.arange(most, dtype=np.int64) for most in cshogi.MAX_PIECES_IN_HAND * 2]
+)
 
 
 class ShogiEncoder:
@@ -34,11 +37,12 @@ class ShogiEncoder:
         )
         self._features = np.zeros((count + scalars.shape[1], SQUARES), np.float32)
         self._first, self._second = self._features[:count], self._features[count:]
-        self._pack = for_types_of(_pack, self._features, self._planes, scalars, 0)
+        self._words = np.zeros(SQUARES, np.uint64)
+        self._pack = for_types_of(_pack, self._features, self._words, self._planes, scalars, 0)
 
     def encode(self, position: Any, row: int) -> None:
         self._write(position.board)
-        self._pack(self._features, self._planes, self._scalars, row)
+        self._pack(self._features, self._words, self._planes, self._scalars, row)
 
     def _dlshogi(self, board: cshogi.Board) -> None:
         if self._wide != ShogiEncoder._entering_king:
@@ -52,22 +56,25 @@ class ShogiEncoder:
         self._first[:] = 0
         (board.piece_planes if board.turn == BLACK else board.piece_planes_rotate)(self._first)
         hands = board.pieces_in_hand
-        self._second[:, 0] = (
-            np.array(hands[board.turn] + hands[1 - board.turn])[_HAND_KINDS] > _HAND_RANKS
-        )
+        counts = np.array(hands[board.turn] + hands[1 - board.turn], np.int64)
+        self._second[:, 0] = counts[_HAND_KINDS] > _HAND_RANKS
 
 
-@kernel
-def _pack(features: np.ndarray, planes: np.ndarray, scalars: np.ndarray, row: int) -> None:
-    """Transpose to channels-last bytes. Going through bit masks lets both loops vectorise."""
-    count, masks = planes.shape[2], np.zeros(SQUARES, np.int64)
-    for plane in range(count):
+@borrowing_kernel
+def _pack(features: NDArray, words: NDArray, planes: NDArray, scalars: NDArray, row: int) -> None:
+    """Transpose to channels-last bytes, eight planes at a time: a word for each square."""
+    count = planes.shape[2]
+    for group in range(0, count, 8):
+        first = np.uint64(min(group, count - 8))  # unsigned, or numba tests every index's sign
         for square in range(SQUARES):
-            masks[square] |= np.int64(features[plane, square] != 0) << plane
-    for square in range(SQUARES):
-        mask = masks[square]
-        for plane in range(count):
-            planes[row, square, plane] = (mask >> plane) & 1
+            word = np.uint64(0)
+            for byte in range(np.uint64(8)):
+                word |= np.uint64(features[first + byte, square] != 0) << np.uint64(8 * byte)
+            words[square] = word
+        for square in range(SQUARES):
+            word = words[square]
+            for byte in range(np.uint64(8)):
+                planes[row, square, first + byte] = word >> np.uint64(8 * byte)
     for plane in range(scalars.shape[1]):
         scalars[row, plane] = features[count + plane, 0] != 0
 
@@ -90,7 +97,9 @@ def _move_labels() -> np.ndarray:
 
 def _mirror() -> Symmetry:
     """Left for right. A label's plane is one of ten directions, the same promoting, or a drop."""
-    squares = np.arange(SQUARES).reshape(9, 9)[::-1].ravel()
-    directions = np.array([0, 2, 1, 4, 3, 5, 7, 6, 9, 8])
-    planes = np.concatenate([directions, directions + 10, np.arange(20, POLICY_PLANES)])
+    squares = np.arange(SQUARES, dtype=np.int64).reshape(9, 9)[::-1].ravel()
+    directions = np.array([0, 2, 1, 4, 3, 5, 7, 6, 9, 8], np.int64)
+    planes = np.concatenate(
+        [directions, directions + 10, np.arange(20, POLICY_PLANES, dtype=np.int64)]
+    )
     return Symmetry(squares, (SQUARES * planes[:, None] + squares).ravel())

@@ -56,12 +56,21 @@ class ShogiPosition:
     def _mate_within(self, plies: int) -> int:
         board = self.board
         if plies > 1:
-            if not (len(board.check_moves) or board.is_check()):
-                return 0
             # cshogi's mate search reads the history, and the answer is cached by position alone.
-            board.to_hcp(_packed_board)
-            _bare_board.set_hcp(_packed_board)
-            return _bare_board.mate_move(plies)
+            # It looks no further back than a pass, and two passes cost far less than a copy. But
+            # none is possible in check, and one would erase the game's own count of checks.
+            if (key := self.key()) & 1 or key == self.trail[-1]:
+                board.to_hcp(_packed_board)
+                _bare_board.set_hcp(_packed_board)
+                return _bare_board.mate_move(plies)
+            if not len(board.check_moves):
+                return 0
+            board.push_pass()
+            board.push_pass()
+            move = board.mate_move(plies)
+            board.pop_pass()
+            board.pop_pass()
+            return move
         if not board.is_check():
             return board.mate_move_in_1ply()
         # In check, cshogi's one-ply search answers with illegal moves.

@@ -45,7 +45,11 @@ class RootSearch:
         priors, unvisited = np.exp(gaps), np.zeros(len(gaps))
         priors /= priors.sum()
         chances = (1 + np.tanh(values / (2 * PAWNS_PER_LOGIT))) / 2
-        moves, value, nodes = np.array(self._moves), float(chances[top]), self._search.nodes
+        moves, value, nodes = (
+            np.array(self._moves, np.int64),
+            float(chances[top]),
+            self._search.nodes,
+        )
         return SearchResult(
             moves, priors, unvisited, chances, unvisited, priors, top, value, nodes, variations
         )

@@ -67,18 +67,23 @@ def best_with_visits(search: Struct, nodes: Nodes, edges: Edges, wanted: int) ->
         edge = edges[index]
         if wanted != visits_of(nodes, edge):
             continue
-        score = np.log(edge.prior + 1e-300)
+        score = float(edge.prior)  # unvisited moves need no logarithm to be put in order
         if wanted:
-            score += value_weight * move_value(nodes[edge.child])
+            score = np.log(edge.prior + 1e-300) + value_weight * move_value(nodes[edge.child])
         if score > best_score:
             best, best_score = index, score
     return best
 
 
 @kernel
-def improved_policy(
-    search: Struct, priors: np.ndarray, visits: np.ndarray, values: np.ndarray, root_value: float
-) -> np.ndarray:
+def improve_policy(
+    search: Struct,
+    priors: np.ndarray,
+    visits: np.ndarray,
+    values: np.ndarray,
+    root_value: float,
+    target: np.ndarray,
+) -> None:
     """softmax(logits + σ(Q)), where an unvisited move's Q mixes the root's value with the rest."""
     policy = gumbel_priors(priors, -search.gumbel_scale, search.seed)  # takes the noise out again
     total, most, visited, weighted = 0.0, 0.0, 1e-300, 0.0
@@ -89,7 +94,6 @@ def improved_policy(
     mixed = (root_value + total * weighted / visited) / (1 + total)
     for index in range(len(policy)):
         value = values[index] if visits[index] else mixed
-        policy[index] = (
-            np.log(policy[index] + 1e-300) + (search.c_visit + most) * search.c_scale * value
-        )
-    return softmax(policy)
+        sigma = (search.c_visit + most) * search.c_scale * value
+        target[index] = np.log(policy[index] + 1e-300) + sigma
+    softmax(target)

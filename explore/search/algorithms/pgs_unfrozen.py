@@ -74,7 +74,9 @@ class NetworkAdapter:
         labels = self._encoder.labels[position.turn]
         for _ in path:
             position.pop()
-        self._spans.append(span := node["first_edge"] + np.arange(node["edge_count"]))
+        self._spans.append(
+            span := node["first_edge"] + np.arange(node["edge_count"], dtype=np.int64)
+        )
         self._labels.append(labels[edges["move"][span] & (len(labels) - 1)])
 
     def _set_priors(self, rows: list[int], search: Struct, edges: Edges) -> None:
