@@ -6,13 +6,21 @@ import torch
 
 from explore.errors import InputError
 
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# With int8, it is the type of all that lies between the convolutions.
+DTYPES = {
+    "fp32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "int8": torch.float32,
+}
 
 
 def resolve(device: str, precision: str) -> tuple[list[str], str]:
-    """The devices to play on, and the precision to play in."""
+    """The devices, and the precision. `auto` gives a float one: int8 depends on the networks."""
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if device == "cpu" or (device == "auto" and not torch.cuda.is_available()):
+        if precision == "int8" and not has_int8_instructions():
+            raise InputError("precision=int8 needs an x86 CPU with AVX2. Use precision=auto.")
         native_bf16 = torch.backends.mkldnn.is_available() and _has_bf16_instructions()
         return ["cpu"], ("bf16" if native_bf16 else "fp32") if precision == "auto" else precision
     if not torch.cuda.is_available():
@@ -21,7 +29,18 @@ def resolve(device: str, precision: str) -> tuple[list[str], str]:
         )
     if device not in ("auto", "cuda", *gpus):
         raise InputError(f"device={device}, but the GPUs are {', '.join(gpus)}.")
+    if precision == "int8":
+        raise InputError("precision=int8 is for CPUs. Use device=cpu, or precision=auto.")
     return [device] if device in gpus else gpus, "fp16" if precision == "auto" else precision
+
+
+def training_precision(device: str, precision: str) -> str:
+    """Nothing trains in int8."""
+    return resolve(device, "auto")[1] if precision == "int8" else precision
+
+
+def has_int8_instructions() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -32,4 +51,5 @@ def is_out_of_memory(error: Exception) -> bool:
 
 def _has_bf16_instructions() -> bool:
     # oneDNN also "supports" bf16 on older AVX-512 CPUs, by emulation that is slower than fp32.
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return native and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # not if held to AVX2

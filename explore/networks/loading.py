@@ -1,6 +1,7 @@
 """Loads a user's network file onto a device, or says why it cannot play."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,14 +10,24 @@ import torch
 
 from explore.errors import InputError
 from explore.games.protocol import Game
-from explore.networks.device import DTYPES, is_out_of_memory, resolve
+from explore.networks.device import (
+    DTYPES,
+    has_int8_instructions,
+    is_out_of_memory,
+    resolve,
+    training_precision,
+)
 from explore.networks.files import NetworkFile
 from explore.networks.formats.checkpoints import read_checkpoint
 from explore.networks.formats.native import read_native
 from explore.networks.formats.onnx_reader import read_onnx
 from explore.networks.graph.runner import Network
 from explore.networks.graph.steps import Graph
-from explore.networks.rounding import rounding_fault
+from explore.networks.rounding import calibrated, rounding_fault
+
+# The rest runs in fp32. Below this share, bf16 throughout could be the faster.
+LEAST_INT8_SHARE = 0.8
+NETWORKS_KEPT = 4  # so that two players' networks are not built again after their check
 
 
 def read_graph(file: NetworkFile) -> Graph:
@@ -31,11 +42,18 @@ def choose_hardware(
 ) -> tuple[list[str], str, str]:
     """The devices, a precision that suits all these networks, and any note for the user.
 
-    `seat` picks the device that they are tried on.
+    `seat` picks the device that they are tried on. `auto:bf16` is `auto` with no other choice
+    but bf16 and fp32, for a run that began in bf16.
     """
+    precision, _, only = precision.partition(":")
     devices, chosen = resolve(device, precision)
-    for file in dict.fromkeys(files):
-        if fault := _fault_in(file, game, devices[seat % len(devices)], chosen):
+    files, device = list(dict.fromkeys(files)), devices[seat % len(devices)]
+    if precision == "auto" and only in ("", "int8") and _int8_suits(files, game, device):
+        return devices, "int8", ""
+    if only and only != chosen:
+        chosen = "fp32"
+    for file in files if chosen != "fp32" else ():
+        if fault := _checked(file, game, device, chosen)[1]:
             problem = f"{file.path} cannot play in {chosen}: {fault}."
             if precision != "auto":
                 raise InputError(f"precision: {problem} Use precision=fp32, or auto.")
@@ -44,20 +62,40 @@ def choose_hardware(
 
 
 def load_network(file: NetworkFile, game: Game, device: str, precision: str) -> Network:
-    """In fp32 if it needs that: a network that is trained in mid-run was not there to be asked."""
-    own_precision = "fp32" if _fault_in(file, game, device, precision) else precision
-    network = _load(file, game, device, own_precision)
+    """In a wider precision if need be: one that is trained in mid-run was not there to ask."""
+    for each in dict.fromkeys([precision, training_precision(device, precision), "fp32"]):
+        network, fault = _checked(file, game, device, each)
+        if not fault:
+            break
+    network = copy.copy(network)
     network.bf16_trunk = precision == "bf16"  # all of a searcher's trunks share one store
     return network
 
 
-@functools.cache
-def _fault_in(file: NetworkFile, game: Game, device: str, precision: str) -> str | None:
+def _int8_suits(files: list[NetworkFile], game: Game, device: str) -> bool:
+    """Whether all are faster and close enough. No clock is read, so the answer repeats."""
+    if not (files and device == "cpu" and has_int8_instructions()):
+        return False
+    return all(
+        _checked(file, game, device, "fp32")[0].int8_share >= LEAST_INT8_SHARE
+        and not _checked(file, game, device, "int8")[1]
+        for file in files
+    )
+
+
+@functools.lru_cache(NETWORKS_KEPT)
+def _checked(
+    file: NetworkFile, game: Game, device: str, precision: str
+) -> tuple[Network, str | None]:
+    """The network, and what is wrong with it in this precision."""
     if precision == "fp32":
-        return None
-    exact, reduced = (_load(file, game, device, each) for each in ("fp32", precision))
+        return _load(file, game, device, precision), None
+    exact, _ = _checked(file, game, device, "fp32")
     with _blaming(file):
-        return rounding_fault(game, exact, reduced)
+        reduced = (
+            calibrated(game, exact) if precision == "int8" else _load(file, game, device, precision)
+        )
+        return reduced, rounding_fault(game, exact, reduced)
 
 
 def _load(file: NetworkFile, game: Game, device: str, precision: str) -> Network:

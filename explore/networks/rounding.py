@@ -11,9 +11,18 @@ from torch import Tensor
 from explore.games.protocol import Game, Line, Position
 from explore.networks.graph.runner import Network
 
-POSITIONS = 64
+# The two sets have no position in common. A game without a bundled list gets random play.
+CHECK, CALIBRATION = "positions", "calibration"
+SEEDS = {CHECK: range(64), CALIBRATION: range(64, 320)}
 MAX_DIVERGENCE = 0.003  # mean KL between the policies, over legal moves
 MAX_VALUE_GAP = 0.005  # mean, in win rate
+
+
+@torch.inference_mode()
+def calibrated(game: Game, exact: Network) -> Network:
+    """The network in int8. It depends on nothing else, so every worker gets the same one."""
+    planes, scalars, _ = _inputs(game, CALIBRATION, exact.planes, exact.scalars)
+    return exact.quantized(planes, scalars)
 
 
 def rounding_fault(game: Game, exact: Network, reduced: Network) -> str | None:
@@ -31,7 +40,7 @@ def rounding_fault(game: Game, exact: Network, reduced: Network) -> str | None:
 @torch.inference_mode()
 def rounding_errors(game: Game, exact: Network, reduced: Network) -> tuple[float, float]:
     """The mean KL divergence between the policies, and the mean gap between the win rates."""
-    planes, scalars, legal = _inputs(game, exact.planes, exact.scalars)
+    planes, scalars, legal = _inputs(game, CHECK, exact.planes, exact.scalars)
 
     def answers(network: Network) -> tuple[Tensor, Tensor]:
         outputs = network(planes.to(network.device), scalars.to(network.device))
@@ -46,9 +55,9 @@ def rounding_errors(game: Game, exact: Network, reduced: Network) -> tuple[float
 
 
 @functools.cache
-def _inputs(game: Game, shape: tuple[int, ...], scalar_count: int) -> tuple[Tensor, ...]:
+def _inputs(game: Game, use: str, shape: tuple[int, ...], scalar_count: int) -> tuple[Tensor, ...]:
     """Planes, scalars, and which labels are legal moves."""
-    positions = _positions(game)
+    positions = _positions(game, use)
     planes = np.zeros((len(positions), *shape[1:], shape[0]), np.uint8)
     scalars = np.zeros((len(positions), scalar_count), np.uint8)
     legal = np.zeros((len(positions), game.shape.policy_planes * game.shape.side**2), np.bool_)
@@ -60,17 +69,22 @@ def _inputs(game: Game, shape: tuple[int, ...], scalar_count: int) -> tuple[Tens
     return tuple(map(torch.from_numpy, (planes, scalars, legal)))
 
 
-def _positions(game: Game) -> list[Position]:
+def _positions(game: Game, use: str) -> list[Position]:
     """From self-play where a list is bundled, since random shogi is unlike any real game."""
-    listed = Path(__file__).with_name("bundled") / f"{game.name}-positions.txt"
+    listed = Path(__file__).with_name("bundled") / f"{game.name}-{use}.txt"
     if listed.exists():
         return [game.position(Line(start)) for start in listed.read_text("utf-8").splitlines()]
-    return [_after_random_play(game, seed) for seed in range(POSITIONS)]
+    seeds = SEEDS[use]
+    most_plies = game.shape.side**2 * (0.5 if use == CHECK else 0.8)
+    return [
+        _after_random_play(game, seed, int(most_plies * index / len(seeds)))
+        for index, seed in enumerate(seeds)
+    ]
 
 
-def _after_random_play(game: Game, seed: int) -> Position:
+def _after_random_play(game: Game, seed: int, plies: int) -> Position:
     rng, position = random.Random(seed), game.position(Line(game.start))
-    for _ in range(seed * game.shape.side**2 // (2 * POSITIONS)):
+    for _ in range(plies):
         position.push(rng.choice(sorted(position.legal_moves())))
         if not any(True for _ in position.legal_moves()):
             position.pop()

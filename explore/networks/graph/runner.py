@@ -1,13 +1,17 @@
 """Runs a graph in torch."""
 
+import copy
 import functools
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from explore.networks.graph.calibration import Calibration
 from explore.networks.graph.convolution import Convolution
+from explore.networks.graph.int8 import gains_from_int8, in_int8
 from explore.networks.graph.operators import bound
 from explore.networks.graph.steps import (
     OUTPUTS,
@@ -17,8 +21,10 @@ from explore.networks.graph.steps import (
     fold_batch_norms,
     fuse_convolutions,
     graph_inputs,
+    join_swishes,
     policy_trunk,
     run_calls,
+    shrink_constant_planes,
     unflatten_policy,
 )
 
@@ -34,7 +40,8 @@ class Network:
     def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
         self.bf16_trunk = dtype == torch.bfloat16
-        graph = fold_batch_norms(graph)
+        self._takes_bytes = False
+        graph = join_swishes(fold_batch_norms(graph))
         self.planes, self.scalars = graph.planes, graph.scalars
         self.fixed_batch = graph.fixed_batch
         shapes = self._trace(graph)
@@ -42,9 +49,10 @@ class Network:
         self.weight_count = sum(x.numel() for x in graph.constants.values())
         self.trunk = policy_trunk(graph, shapes)
         self.trunk_shape = shapes[self.trunk][1:] if self.trunk else torch.Size()
-        graph = unflatten_policy(graph, shapes)
-        shapes = self._trace(graph)
-        self._calls = self._compile(fuse_convolutions(graph.steps, shapes))
+        graph = shrink_constant_planes(unflatten_policy(graph, shapes), shapes)
+        self._shapes = shapes = self._trace(graph)
+        steps = fuse_convolutions(graph.steps, shapes)
+        self._calls, self._products = self._compile(steps), self._count_products(steps)
         self.unordered(*self._blank_inputs())  # so that a graph which cannot run is refused now
         labels = torch.arange(self.policy_size).reshape(1, *shapes["output_policy"][1:])
         self.places = _by_square(labels).flatten().argsort().numpy()
@@ -66,6 +74,37 @@ class Network:
         parts = [self._forward(planes[x], scalars[x], with_trunk) for x in rows.split(size)]
         return tuple(torch.cat(outputs)[:count] for outputs in zip(*parts, strict=True))
 
+    @property
+    def int8_share(self) -> float:
+        """How much of its arithmetic `quantized` would do in bytes."""
+        rounded = sum(self._products[name] for name in self._roundable())
+        return rounded / max(1, self._products.total())
+
+    def quantized(self, planes: Tensor, scalars: Tensor) -> "Network":
+        """A copy of this fp32 network with int8 convolutions, calibrated on these positions."""
+        network, roundable = copy.copy(self), self._roundable()
+        network._calls = [
+            (roundable.get(outputs[0], function), inputs, outputs, spent)
+            for function, inputs, outputs, spent in self._calls
+        ]
+        network.unordered(planes, scalars)
+        network._calls = in_int8(network._calls, {*OUTPUTS, self.trunk})
+        network._takes_bytes = all(
+            outputs[0] in roundable and "input1" not in inputs[1:]
+            for _, inputs, outputs, _ in self._calls
+            if "input1" in inputs
+        )
+        return network
+
+    def _roundable(self) -> dict[str, Calibration]:
+        """By output, the convolutions that int8 would speed up."""
+        return {
+            outputs[0]: Calibration(function, x == "input1")
+            for function, (x, *_), outputs, _ in self._calls
+            if isinstance(function, Convolution)
+            and gains_from_int8(function, self._shapes.get(x, torch.Size()), x == "input1")
+        }
+
     def _forward(self, planes: Tensor, scalars: Tensor, with_trunk: bool) -> tuple[Tensor, ...]:
         tensors, count = self._run(self._calls, planes, scalars), len(planes)
         logits, values = (tensors[name].float() for name in OUTPUTS)
@@ -77,7 +116,8 @@ class Network:
         return outputs
 
     def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
-        return run_calls(calls, self._constants | graph_inputs(planes, scalars, self.dtype))
+        inputs = graph_inputs(planes, scalars, self.dtype, self._takes_bytes)
+        return run_calls(calls, self._constants | inputs)
 
     def _blank_inputs(self) -> tuple[Tensor, Tensor]:
         blank = functools.partial(torch.zeros, dtype=torch.uint8, device=self.device)
@@ -104,6 +144,18 @@ class Network:
             calls.append((function, inputs, step.outputs, list(set(inputs) - needed)))
             needed.update(inputs)
         return calls[::-1]
+
+    def _count_products(self, steps: list[Step]) -> Counter[str]:
+        """The multiplications that go into each result."""
+        products: Counter[str] = Counter()
+        for step in steps:
+            if step.operator in ("Conv", "Gemm", "MatMul"):
+                first, second = (
+                    self._shapes.get(x) or self._constants[x].shape for x in step.inputs[:2]
+                )
+                each = second[1:].numel() if step.operator == "Conv" else first[-1]
+                products[step.outputs[0]] = each * self._shapes[step.outputs[0]].numel()
+        return products
 
     def _bind(self, step: Step) -> tuple[Callable[..., Any], list[str]]:
         if step.operator == "Conv":

@@ -1,5 +1,6 @@
 """A network as plain steps, whichever kind of file it came from."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 OUTPUTS = ("output_policy", "output_value")
+CORNER = "input2/corner"  # one square of the constant planes
 # A function, the names that it reads, the names that it writes, and those nothing reads later.
 Call = tuple[Callable[..., Any], list[str], list[str], list[str]]
 
@@ -51,11 +53,15 @@ class GraphBuilder:
         return name
 
 
-def graph_inputs(planes: Tensor, scalars: Tensor, dtype: torch.dtype) -> dict[str, Tensor]:
+def graph_inputs(
+    planes: Tensor, scalars: Tensor, dtype: torch.dtype, as_bytes: bool = False
+) -> dict[str, Tensor]:
     """From bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]`."""
+    corner = scalars.to(dtype)[:, :, None, None]
     return {
-        "input1": planes.to(dtype).permute(0, 3, 1, 2),
-        "input2": scalars.to(dtype)[:, :, None, None].expand(-1, -1, *planes.shape[1:3]),
+        "input1": (planes if as_bytes else planes.to(dtype)).permute(0, 3, 1, 2),
+        "input2": corner.expand(-1, -1, *planes.shape[1:3]),
+        CORNER: corner,
     }
 
 
@@ -87,7 +93,7 @@ def fold_batch_norms(graph: Graph) -> Graph:
         if (step.operator, last.operator) != ("BatchNormalization", "Conv") or (
             step.inputs[:1] != last.outputs or readers[last.outputs[0]] > 1
         ):
-            steps.append(replace(step, attributes=step.attributes.copy()))
+            steps.append(replace(step))
             continue
         norm = [constants[name] for name in step.inputs[1:]]
         scale, shift = scale_and_shift(norm, step.attributes.get("epsilon", 1e-5))
@@ -99,28 +105,62 @@ def fold_batch_norms(graph: Graph) -> Graph:
     return replace(graph, steps=steps, constants=constants)
 
 
+def join_swishes(graph: Graph) -> Graph:
+    """ONNX spells swish as a Sigmoid and a Mul."""
+    gates = {step.outputs[0]: step.inputs for step in graph.steps if step.operator == "Sigmoid"}
+    readers, joined, steps = _readers(graph.steps), set(), []
+    for step in graph.steps:
+        for x, gate in itertools.permutations(step.inputs) if step.operator == "Mul" else ():
+            if gates.get(gate) == [x] and readers[gate] == 1:
+                step = Step("Swish", [x], step.outputs)
+                joined.add(gate)
+        steps.append(step)
+    return replace(graph, steps=[step for step in steps if step.outputs[0] not in joined])
+
+
+def shrink_constant_planes(graph: Graph, shapes: dict[str, torch.Size]) -> Graph:
+    """Convolve one square of them, where the result is only added to whole planes."""
+    readers = _readers(graph.steps)
+    convolutions = {
+        step.outputs[0]: step
+        for step in graph.steps
+        if (step.operator, step.inputs[0]) == ("Conv", "input2")
+        and graph.constants[step.inputs[1]].shape[2:] == (1, 1)
+        and not any(step.attributes.get("pads", ()))
+    }
+    shrunk = {}
+    for step in graph.steps:
+        for x, other in itertools.permutations(step.inputs) if step.operator == "Add" else ():
+            whole = other not in convolutions and shapes.get(other) == shapes.get(x)
+            if x in convolutions and readers[x] == 1 and whole:
+                shrunk[x] = replace(convolutions[x], inputs=[CORNER, *convolutions[x].inputs[1:]])
+    return replace(graph, steps=[shrunk.get(step.outputs[0], step) for step in graph.steps])
+
+
 def fuse_convolutions(steps: list[Step], shapes: dict[str, torch.Size]) -> list[Step]:
-    """Fold a residual Add and a Relu into the convolution before them, where nothing else looks."""
+    """Fold a residual Add and an activation into a convolution, where nothing else looks."""
     readers = _readers(steps)
-    fused: list[Step] = []
+    fused: dict[str, Step] = {}  # by first output, in the order that they run
+
+    def is_open(name: str) -> bool:
+        maker = fused.get(name)
+        if not maker or maker.operator != "Conv" or "activation" in maker.attributes:
+            return False
+        return readers[name] == 1
+
     for step in steps:
-        last = fused[-1] if fused else step
-        is_open = last.operator == "Conv" and not last.attributes.get("relu")
-        if not is_open or last.outputs[0] not in step.inputs or readers[last.outputs[0]] > 1:
-            fused.append(step)
-        elif step.operator == "Relu":
-            last.attributes["relu"] = True
-            last.outputs = step.outputs
-        elif (
-            step.operator == "Add"
-            and not last.residual
-            and shapes.get(step.inputs[0]) == shapes.get(step.inputs[1])
-        ):
-            (last.residual,) = set(step.inputs) - set(last.outputs)
-            last.outputs = step.outputs
-        else:
-            fused.append(step)
-    return fused
+        if step.operator in ("Relu", "Swish") and not step.attributes and is_open(step.inputs[0]):
+            maker = fused.pop(step.inputs[0])
+            attributes = maker.attributes | {"activation": step.operator.lower()}
+            step = replace(maker, outputs=step.outputs, attributes=attributes)
+        for x, other in itertools.permutations(step.inputs) if step.operator == "Add" else ():
+            if is_open(x) and not fused[x].residual:
+                whole, by_channel = shapes[x], (*shapes[x][:2], 1, 1)
+                if shapes.get(other) in (whole, by_channel):
+                    step = replace(fused.pop(x), outputs=step.outputs, residual=other)
+                    break
+        fused[step.outputs[0]] = step
+    return list(fused.values())
 
 
 def unflatten_policy(graph: Graph, shapes: dict[str, torch.Size]) -> Graph:
