@@ -47,8 +47,8 @@ class RunSettings:
     device: str = setting("auto", "`auto` (every GPU, else the CPU), `cpu`, `cuda` or `cuda:N`")
     precision: str = setting(
         "auto",
-        "`auto` is fp16 on a GPU, bf16 on a CPU that has it, else fp32",
-        choices=("auto", "fp32", "bf16", "fp16"),
+        "`auto` is fp16 on a GPU; on a CPU, the first of int8, bf16 and fp32 that suits",
+        choices=("auto", "fp32", "bf16", "fp16", "int8"),
     )
     resign: ResignSettings = field(default_factory=ResignSettings)
 
