@@ -16,7 +16,7 @@ PARTS = {
     "report": "commands",
     "training": "training",
     "gpu": "gpu",
-    "device": "scale",
+    "device": "device",
     "coordinator": "scale",
     "memory": "scale",
     "long_sweep": "scale",
@@ -35,6 +35,7 @@ if __name__ == "__main__":
         help="NODES in a value stands for the nodes",
     )
     parser.add_argument("--network", help="for `gpu`, in place of a random 10×192")
+    parser.add_argument("--trials", type=int, default=32, help="of the sweep in `device`")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - PARTS.keys():
         parser.error(f"there is no part {', '.join(unknown)}")

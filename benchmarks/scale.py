@@ -1,4 +1,4 @@
-"""What limits a large run: the pipeline to a device, the coordinator, memory and the tuner."""
+"""What limits a large run: the coordinator, memory and the tuner."""
 
 import subprocess
 import sys
@@ -16,19 +16,6 @@ from explore.workers.pool import Pool
 STAND_INS = stand_ins.__file__
 
 
-def device(_):
-    with empty_folder() as folder:
-        (folder / "clock").write_bytes(bytes(8))
-        with mock.patch.object(local, "WORKER", (STAND_INS, "device", str(folder))):
-            run = play("device=cpu", "workers=2", "games=4096", "max_plies=40")
-    show(
-        f"stand-in of {stand_ins.POSITIONS_A_SECOND:,}/s and {stand_ins.LATENCY * 1000:g} ms",
-        f"{run['evaluations'] / stand_ins.POSITIONS_A_SECOND:.0%} busy with real positions, "
-        f"{run['simulations'] / run['evaluations']:.2f} simulations each",
-        "85% or more",
-    )
-
-
 def coordinator(_):
     from distributed import Client, LocalCluster
 
@@ -39,10 +26,10 @@ def coordinator(_):
 
     def stand_in():
 
-        local.WORKER = (program, "instant")
+        local.WORKER = (program,)
 
     program = STAND_INS
-    with mock.patch.object(local, "WORKER", (program, "instant")):
+    with mock.patch.object(local, "WORKER", (program,)):
         measure("2 local stand-in workers", "workers=2")
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (

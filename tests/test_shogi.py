@@ -120,6 +120,21 @@ def test_every_mate_found_is_legal_and_real():
     assert found > 50
 
 
+def test_the_mate_search_neither_reads_nor_changes_the_history():
+    # Black has checked twice, and checking once more repeats a position.
+    line = Line("8k/9/9/9/9/9/9/9/K6R1 b - 1", ("2i1i", "1a2a", "1i2i", "2a1a"))
+    position = SHOGI.position(line)
+    assert not position.plies_to_win(3)
+    position.push(position.parse_move("2i1i"))
+    assert position.board.is_draw() == cshogi.REPETITION_WIN
+    for seed in range(300):
+        position = SHOGI.position(random_line(seed, 150))
+        position.push(min(position.legal_moves()))
+        key, fresh = position.key(), SHOGI.position(Line(position.board.sfen()))
+        assert [position.plies_to_win(x) for x in (3, 5)] == [fresh.plies_to_win(x) for x in (3, 5)]
+        assert position.key() == key
+
+
 @pytest.mark.parametrize(("sfen", "move"), MATES_IN_ONE.items())
 def test_published_mates_in_one_are_found(sfen, move):
     position = SHOGI.position(Line(sfen))

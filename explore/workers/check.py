@@ -12,7 +12,7 @@ def check_here(settings: RunSettings, players: Sequence[Player]) -> tuple[list[s
     from explore.search.searcher import make_searcher
 
     game, players = settings.rules, [player for player in players if not player.is_engine]
-    device = "cpu" if settings.cluster else settings.device
+    device = "cpu" if settings.cluster else settings.device_for(players)
     networks = [player.network for player in players]
     devices, precision, _ = choose_hardware(networks, game, device, settings.precision)
     if players:

@@ -18,7 +18,7 @@ Deliver = Callable[[Hashable, Any], object]
 
 
 class Backend(Protocol):
-    def grow(self, count: int) -> None:
+    def resize(self, count: int) -> None:
         """Have this many workers, if that is for the backend to say."""
 
     def send(self, worker: Any, message: object) -> None:
@@ -70,9 +70,11 @@ class LocalBackend:
         self._deliver = deliver
         self._processes: dict[int, WorkerProcess] = {}
 
-    def grow(self, count: int) -> None:
+    def resize(self, count: int) -> None:
         for seat in range(len(self._processes), count):
             self._start(seat)
+        for seat in range(count, len(self._processes)):
+            self._processes.pop(seat).kill()
 
     def send(self, worker: int, message: object) -> None:
         self._processes[worker].send(message)
@@ -82,8 +84,7 @@ class LocalBackend:
         self._start(worker)
 
     def close(self) -> None:
-        while self._processes:
-            self._processes.popitem()[1].kill()
+        self.resize(0)
 
     def _start(self, seat: int) -> None:
         self._deliver(seat, messages.Joined(seat))

@@ -1,6 +1,7 @@
 """Who is at work: workers are set up as they join, and replaced or left out when they fail."""
 
 import contextlib
+import math
 import queue
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import psutil
 
 from explore.errors import InputError, RunError
 from explore.search.player import Player
@@ -17,7 +19,11 @@ from explore.workers.engine_files import EngineFiles
 from explore.workers.local import Backend, LocalBackend
 from explore.workers.settings import RunSettings
 
-WORKERS_PER_GPU = 4
+FIRST_WORKERS = 4  # started before it is known how many the work needs
+WORKER_BYTES, GPU_WORKER_BYTES = 1 << 30, 5 << 29  # of the host's memory; CUDA's libraries add much
+# What a worker supplies to a GPU. A fast core does twice this, which is the margin.
+POSITIONS_A_SECOND = 20_000
+LEAST_PAIRS = 16  # for each worker on a GPU, or its batches would be mostly padding
 LOSSES_IN_A_ROW = 4  # of one worker, with no job finished in between
 MOST_HALVINGS = 8
 WAKE_SECONDS = 0.5  # on Windows, Ctrl-C does not interrupt a wait
@@ -39,16 +45,28 @@ class Worker:
     left_out: bool = False
 
 
+def workers_for(
+    players: Sequence[Player], pairs: int, gpus: int, gpu: messages.GpuCapacity | None
+) -> int:
+    """As many as the work can use, and as the cores and the memory allow."""
+    free = psutil.virtual_memory().available
+    limits = [joblib.cpu_count(), pairs, free // (GPU_WORKER_BYTES if gpu else WORKER_BYTES)]
+    if gpu:
+        limits.append(gpus * gpu.workers_that_fit)
+        if all(player.has_network for player in players):  # any other player thinks on a core
+            feeding = math.ceil(gpu.positions_a_second / POSITIONS_A_SECOND)
+            limits += [gpus * max(2, feeding), max(2 * gpus, pairs // LEAST_PAIRS)]
+    return max(1, min(limits))
+
+
 class Membership:
     """Nothing runs before `start`. Workers then load in the background, and `prepare` waits."""
 
     _backend: Backend
 
-    def __init__(
-        self, settings: RunSettings, most_workers: int, say: Callable[[str], None]
-    ) -> None:
-        self._settings, self._say = settings, say
-        self._wanted = min(settings.workers or joblib.cpu_count(), most_workers)
+    def __init__(self, settings: RunSettings, most_pairs: int, say: Callable[[str], None]) -> None:
+        self._settings, self._most_pairs, self._say = settings, most_pairs, say
+        self._wanted = min(settings.workers or workers_for((), most_pairs, 0, None), most_pairs)
         self._inbox: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
         self._workers: dict[Any, Worker] = {}
         self._players: tuple[Player, ...] = ()
@@ -77,8 +95,8 @@ class Membership:
     def start(self) -> None:
         if not self._started:
             self._backend, self._started = self._make_backend(), True
-            # The right number depends on the GPUs, and only a worker imports torch to count them.
-            self._backend.grow(min(self._wanted, WORKERS_PER_GPU))
+            # The right number depends on the GPUs, and only a worker imports torch to try them.
+            self._backend.resize(min(self._wanted, FIRST_WORKERS))
 
     def prepare(self, players: Sequence[Player]) -> None:
         """Raises InputError if the device is missing or a network or an engine cannot play."""
@@ -93,10 +111,10 @@ class Membership:
             )
 
     def use_precision(self, precision: str) -> bool:
-        """Change to fp32, or to what `auto` would choose, before any job. Says if it is in use."""
+        """Change to fp32, or to one that `auto` allows, before any job. Says if it is in use."""
         if precision == self.precision:
             return True
-        if precision != "fp32" and precision != self._automatic_precision():
+        if precision != "fp32" and not self._auto_allows(precision):
             return False
         self.precision = precision
         self._set_up_all()
@@ -115,13 +133,13 @@ class Membership:
         ):
             self._attend()
 
-    def _automatic_precision(self) -> str:
+    def _auto_allows(self, precision: str) -> bool:
         while True:
             self._wait_until_ready()
-            self._send_survey(name := next(iter(self._ready())), "auto")
+            self._send_survey(name := next(iter(self._ready())), f"auto:{precision}")
             while self._workers[name].slots:  # or it is lost, and another is asked
                 if isinstance(message := self._attend()[1], messages.Findings):
-                    return message.precision
+                    return message.precision == precision
 
     def _make_backend(self) -> Backend:
         def deliver(name: Any, message: Any) -> None:
@@ -134,6 +152,10 @@ class Membership:
         except ModuleNotFoundError as error:
             raise InputError("cluster: it needs Dask. Run: pip install distributed") from error
         return DaskBackend(self._settings.cluster, deliver, self._say)
+
+    @property
+    def _device(self) -> str:
+        return self._settings.device_for(self._players)
 
     @property
     def _shares_cores(self) -> bool:
@@ -171,7 +193,7 @@ class Membership:
     def _set_up(self, name: Any) -> None:
         settings, worker = self._settings, self._workers[name]
         if self.precision:
-            facts = settings.rules, settings.device, self.precision, self._players
+            facts = settings.rules, self._device, self.precision, self._players
             setup = messages.Setup(*facts, worker.seat, worker.halvings, self._engine_files)
             worker.slots = 0
             self._backend.send(name, setup)
@@ -185,18 +207,21 @@ class Membership:
                 self._set_up(name)
 
     def _send_survey(self, name: Any, precision: str) -> None:
-        facts = self._settings.rules, self._settings.device, precision, self._players
+        facts = self._settings.rules, self._device, precision, self._players
         self._backend.send(name, messages.Survey(*facts, self._workers[name].seat, Path.cwd()))
 
     def _settle_on(self, findings: messages.Findings) -> None:
         """Every worker follows the first one, so that any may play any game."""
-        self.devices, self.precision, note, self._engine_files = findings
+        self.devices, self.precision, note, self._engine_files, gpu = findings
         if note:
             self._say(note)
-        if self.devices != ["cpu"] and self._settings.workers is None:
-            self._wanted = min(self._wanted, WORKERS_PER_GPU * len(self.devices))
+        if gpu and not (self._settings.workers or self._settings.cluster):
+            self._wanted = workers_for(self._players, self._most_pairs, len(self.devices), gpu)
+            for worker in self._workers.values():
+                if worker.seat >= self._wanted:
+                    worker.present, worker.left_out = False, True
         self._set_up_all()
-        self._backend.grow(self._wanted)
+        self._backend.resize(self._wanted)
 
     def _lose(self, name: Any, cause: str) -> None:
         worker = self._workers[name]

@@ -27,11 +27,19 @@ class Survey(NamedTuple):
     home: Path  # the coordinator's current folder
 
 
+class GpuCapacity(NamedTuple):
+    """What one GPU can do with a run's networks."""
+
+    positions_a_second: float
+    workers_that_fit: int  # in its memory
+
+
 class Findings(NamedTuple):
     devices: list[str]
     precision: str
     note: str = ""  # why `auto` had to step up
     engine_files: EngineFiles | None = None
+    gpu: GpuCapacity | None = None
 
 
 class Setup(NamedTuple):

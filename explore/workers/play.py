@@ -4,6 +4,7 @@ An outside engine is asked directly instead, so a job that has one holds up its 
 """
 
 import functools
+import heapq
 from collections import deque
 from collections.abc import Generator
 from typing import Any
@@ -164,7 +165,7 @@ class Lockstep:
         self._game, self._searcher = game, searcher
         self._engines = engines or Engines()
         self._queue: deque[tuple[int, GameJob | ProbeJob]] = deque()
-        self._free_slots = list(range(searcher.slots))[::-1]
+        self._free_slots = list(range(searcher.slots))  # a heap: the lowest fill the lanes evenly
         self._running: dict[int, tuple[int, Generator[Question, Any, Any]]] = {}
         self._turns: dict[int, tuple[list[Turn], int]] = {}  # and how many have been reported
 
@@ -185,7 +186,7 @@ class Lockstep:
         """Advance by one network call. Returns the numbers and results of the jobs that ended."""
         answers: list[tuple[int, Any]] = []
         while self._queue and self._free_slots:
-            (number, job), slot = self._queue.popleft(), self._free_slots.pop()
+            (number, job), slot = self._queue.popleft(), heapq.heappop(self._free_slots)
             if isinstance(job, GameJob):
                 turns: list[Turn] = []
                 self._running[slot] = number, play_game(self._game, self._engines, job, turns)
@@ -205,5 +206,5 @@ class Lockstep:
                 ended.append((number, stop.value))
                 del self._running[slot]
                 self._turns.pop(number, None)
-                self._free_slots.append(slot)
+                heapq.heappush(self._free_slots, slot)
         return ended

@@ -1,5 +1,6 @@
 """Settings of a run as a whole, as opposed to those of a player."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from explore.fields import setting
@@ -8,6 +9,7 @@ from explore.games.protocol import Game
 from explore.games.registry import GAME_NAMES, make_game
 from explore.networks.files import NetworkFile
 from explore.records.journal import MAX_GAMES
+from explore.search.player import Player
 from explore.search.settings import MAX_PLIES
 
 
@@ -38,7 +40,7 @@ class RunSettings:
     )
     max_plies: int = setting(320, "A game is drawn this many plies after its opening", 1, MAX_PLIES)
     workers: int | None = setting(
-        None, "Processes that play; unset, one a core, and at most four a GPU", 1, 1024
+        None, "Processes that play; unset, one a core, or as many as keep the GPUs busy", 1, 1024
     )
     cluster: str | None = setting(None, "A Dask scheduler to play on, as `tcp://HOST:8786`")
     device: str = setting("auto", "`auto` (every GPU, else the CPU), `cpu`, `cuda` or `cuda:N`")
@@ -52,6 +54,11 @@ class RunSettings:
     @property
     def rules(self) -> Game:
         return make_game(self.game, self.board_size)
+
+    def device_for(self, players: Sequence[Player]) -> str:
+        """Engines and alpha-beta need no GPU, and sampling their openings is little work."""
+        needless = self.device == "auto" and not any(player.has_network for player in players)
+        return "cpu" if needless else self.device
 
     @property
     def sampler(self) -> NetworkFile | None:

@@ -1,49 +1,64 @@
 """A worker process: keeps its networks and cache, and plays the jobs that it is sent."""
 
+import functools
 import gc
 import os
 import queue
 import signal
 import sys
 import time
+import timeit
 import traceback
-from typing import IO, Any
+from collections.abc import Callable
+from typing import Any
 
 import torch
 
 from explore.errors import InputError, RunError
+from explore.games.protocol import Game
 from explore.networks.device import is_out_of_memory, resolve
-from explore.networks.loading import choose_hardware
+from explore.networks.evaluator import make_evaluator
+from explore.networks.files import NetworkFile
+from explore.networks.loading import choose_hardware, load_network
 from explore.processes import kill_descendants
-from explore.search.searcher import Searcher, make_searcher
+from explore.search.searcher import GPU_LANE_WIDTH, Searcher, make_searcher
 from explore.workers import messages
 from explore.workers.engines import Engines
 from explore.workers.jobs import Task
 from explore.workers.play import Lockstep
 
 REPORT_SECONDS = 10.0  # the most play that a kill costs a game
+CUDA_CONTEXT_BYTES = 600 << 20  # that a process takes on a GPU, before any tensor
+FULL_BATCHES = 5  # the graphs of all batch sizes in both lanes, counted in the largest
 
 
 class Server:
     """It is sent a Setup before any job."""
 
-    def __init__(self, pipe: IO[bytes]) -> None:
-        self._pipe, self._engines = pipe, Engines()
+    def __init__(self, send: Callable[[object], None]) -> None:
+        self._send, self._engines, self._reported = send, Engines(), time.monotonic()
         self._lockstep: Lockstep | None = None
 
-    def serve(self, inbox: "queue.SimpleQueue[Any]") -> None:
-        reported = time.monotonic()
-        while True:
-            while not (self._lockstep and self._lockstep.busy and inbox.empty()):
-                self._take(inbox.get())
-            if results := self._lockstep.step():
-                self._send(messages.Finished(results, self._searcher.evaluations))
-                self._searcher.evaluations = 0
-            if time.monotonic() > reported + REPORT_SECONDS:
-                self._send(messages.Moves(self._lockstep.new_moves()))
-                reported = time.monotonic()
+    @property
+    def busy(self) -> bool:
+        return bool(self._lockstep and self._lockstep.busy)
 
-    def _take(self, message: Any) -> None:
+    def serve(self, inbox: "queue.SimpleQueue[Any]") -> None:
+        while True:
+            while not (self.busy and inbox.empty()):
+                self.take(inbox.get())
+            self.step()
+
+    def step(self) -> None:
+        assert self._lockstep
+        if results := self._lockstep.step():
+            self._send(messages.Finished(results, self._searcher.evaluations))
+            self._searcher.evaluations = 0
+        if time.monotonic() > self._reported + REPORT_SECONDS:
+            self._send(messages.Moves(self._lockstep.new_moves()))
+            self._reported = time.monotonic()
+
+    def take(self, message: Any) -> None:
         if isinstance(message, messages.Survey):
             self._send(self._survey(message))
         elif isinstance(message, messages.Setup):
@@ -60,10 +75,13 @@ class Server:
     def _survey(self, survey: messages.Survey) -> messages.Findings:
         game, device, precision, players, seat, home = survey
         networks = [player.network for player in players if not player.is_engine]
-        hardware = choose_hardware(networks, game, device, precision, seat)
+        devices, precision, note = choose_hardware(networks, game, device, precision, seat)
+        device, gpu = devices[seat % len(devices)], None
+        if networks and device != "cpu":
+            gpu = _measure_gpu(set(networks), game, device, precision)
         if not self._engines.files:
             self._engines.try_out_first(game, players, home)
-        return messages.Findings(*hardware, self._engines.files)
+        return messages.Findings(devices, precision, note, self._engines.files, gpu)
 
     def _set_up(self, setup: messages.Setup) -> messages.Ready:
         game, players = setup.game, setup.players
@@ -83,8 +101,22 @@ class Server:
         gc.freeze()  # or every full collection walks all of torch's and numba's objects
         return messages.Ready(self._searcher.slots, self._engines.threads)
 
-    def _send(self, message: object) -> None:
-        messages.send(self._pipe, message)
+
+def _measure_gpu(
+    files: set[NetworkFile], game: Game, device: str, precision: str
+) -> messages.GpuCapacity:
+    """With the largest network. It decides how many workers start, and so changes no game."""
+    networks = (load_network(file, game, device, precision) for file in files)
+    evaluator = make_evaluator(max(networks, key=lambda x: x.weight_count), GPU_LANE_WIDTH)
+
+    def evaluate() -> None:
+        evaluator.launch(GPU_LANE_WIDTH)
+        evaluator.collect()
+
+    seconds = min(timeit.repeat(evaluate, number=1, repeat=10))
+    each = CUDA_CONTEXT_BYTES + FULL_BATCHES * len(files) * torch.cuda.memory_reserved(device)
+    free, _ = torch.cuda.mem_get_info(device)
+    return messages.GpuCapacity(GPU_LANE_WIDTH / seconds, max(1, free // each))
 
 
 def _leave() -> None:
@@ -102,7 +134,7 @@ def main() -> None:
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     messages.listen(sys.stdin.buffer, inbox.put, closed=_leave)
     try:
-        Server(pipe).serve(inbox)
+        Server(functools.partial(messages.send, pipe)).serve(inbox)
     except BrokenPipeError:
         pass  # the coordinator has gone
     except (InputError, RunError) as error:

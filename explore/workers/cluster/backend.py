@@ -42,7 +42,7 @@ class DaskBackend:
         self._thread = Thread(target=self._loop.run_until_complete, args=[self._main], daemon=True)
         self._thread.start()
 
-    def grow(self, count: int) -> None:
+    def resize(self, count: int) -> None:
         """Every worker of the cluster is used."""
 
     def send(self, worker: str, message: object) -> None:
