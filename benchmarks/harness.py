@@ -39,13 +39,16 @@ def held_to(cores):
 
 
 @contextlib.contextmanager
-def large_network():
+def large_network(swish=False):
     """10×192 with random weights, as ONNX."""
+    from forward import swish_resnet
+
     from explore.networks.formats.onnx_writer import write_onnx
     from explore.networks.graph.resnet import new_resnet
 
     with tempfile.TemporaryDirectory() as folder:
-        yield write_onnx(new_resnet(Shogi.shape, 10, 192, 0), 2187, Path(folder) / "10x192.onnx")
+        graph = swish_resnet(10, 192) if swish else new_resnet(Shogi.shape, 10, 192, 0)
+        yield write_onnx(graph, 2187, Path(folder) / "10x192.onnx")
 
 
 @contextlib.contextmanager

@@ -4,11 +4,16 @@ It is moves a second × simulations ÷ the network's bare rate, with everything 
 """
 
 import json
+import os
 import shlex
+import subprocess
+import sys
 from pathlib import Path
+from subprocess import DEVNULL
 
 from harness import bare_rate, empty_folder, held_to, large_network, play, seconds_in, show
 
+import explore
 from explore import api
 from explore.arena.arena import Arena
 from explore.networks.files import NetworkFile
@@ -38,22 +43,57 @@ def measure(games, simulations, *words, network=REFERENCE, cores=1, limit=""):
     )
 
 
-def matches(_):
-    measure(400, 32, limit="2.1 or more")
-    measure(400, 32, "precision=fp32")
-    measure(400, 32, cores=2, limit="twice one worker's")
-    measure(400, 8)
-    measure(2, 32)
-    measure(32, 400, limit="1.75 or more")
-    measure(16, 400, "precision=fp32")
-    measure(8, 800)
-    with large_network() as network:
-        measure(8, 32, "max_plies=24", "opening_network=reference", network=network)
-        measure(2, 800, "max_plies=4", "opening_network=reference", network=network)
+def large(games, simulations, plies, limit=""):
+    with large_network(swish=True) as network:
+        words = f"max_plies={plies}", "opening_network=reference"
+        measure(games, simulations, *words, network=network, limit=limit)
+
+
+def default_network():
     for simulations in (32, 16):
         with held_to(1):
             run = play("device=cpu", "games=128", f"all.search.simulations={simulations}")
         show(f"default, 128 games, {simulations} simulations", f"{run['moves']:,.0f} moves/s")
+
+
+def held_to_avx2(release):
+    """Through the command line, which the release shares. On such a CPU it played in fp32."""
+
+    def moves_a_second(checkout, precision):
+        words = "greedy", "alphazero", "all.network=reference", "games=128", "device=cpu"
+        command = [sys.executable, "-m", "explore", "match", *words, f"precision={precision}"]
+        variables = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "PYTHONPATH": str(checkout)}
+        with held_to(1), empty_folder():
+            output = subprocess.check_output([*command, "--json"], env=variables, stderr=DEVNULL)
+        result = json.loads(output)
+        return result["plies"] / result["play_seconds"]
+
+    ours = moves_a_second(Path(explore.__file__).parents[1], "auto")
+    figure = f"{ours:,.0f} moves/s"
+    if release:
+        figure += f", {ours / moves_a_second(release.absolute(), 'fp32'):.2f} times the release's"
+    show("reference, 128 games, 32 simulations, AVX2 only", figure, "1.6 times or more")
+
+
+def matches(arguments):
+    cases = {
+        "32": lambda: measure(400, 32, limit="2.8 or more"),
+        "32-fp32": lambda: measure(400, 32, "precision=fp32", limit="1.75 or more"),
+        "400": lambda: measure(32, 400, limit="2.5 or more"),
+        "large": lambda: large(8, 32, 24, limit="4.0 or more"),
+        "avx2": lambda: held_to_avx2(arguments.release),
+        "two-workers": lambda: measure(400, 32, cores=2, limit="twice one worker's"),
+        "8": lambda: measure(400, 8),
+        "two-games": lambda: measure(2, 32),
+        "400-fp32": lambda: measure(16, 400, "precision=fp32"),
+        "800": lambda: measure(8, 800),
+        "large-800": lambda: large(2, 800, 4),
+        "default": default_network,
+    }
+    if not set(arguments.case) <= cases.keys():
+        sys.exit(f"--case takes any of: {', '.join(cases)}")
+    for name in arguments.case or cases:
+        cases[name]()
 
 
 def sweep(_):

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+from pathlib import Path
 
 # Each part, and the module that has it.
 PARTS = {
@@ -36,6 +37,8 @@ if __name__ == "__main__":
     )
     parser.add_argument("--network", help="for `gpu`, in place of a random 10×192")
     parser.add_argument("--trials", type=int, default=32, help="of the sweep in `device`")
+    parser.add_argument("--case", nargs="+", default=[], help="of `matches`, such as 32 or avx2")
+    parser.add_argument("--release", type=Path, help="its checkout, for the case `avx2`")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - PARTS.keys():
         parser.error(f"there is no part {', '.join(unknown)}")

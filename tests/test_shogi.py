@@ -1,5 +1,6 @@
 import random
 
+import cshogi
 import numpy as np
 import pytest
 from cshogi import dlshogi
