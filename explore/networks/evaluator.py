@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explore.networks.graph.runner import Network
+from explore.networks.graph.runner import ROW_STEP, Network
 
 
 class Evaluator:
@@ -14,7 +14,7 @@ class Evaluator:
         self._network, self._with_trunk = network, with_trunk
         self.places = network.places  # of each label, in a row of logits
         self.trunk_channels = network.trunk_shape[0] if with_trunk else 0
-        rows = self.batch_size(capacity)
+        rows = _rounded_up(capacity, ROW_STEP)
         self._planes = self._buffer(torch.uint8, rows, *network.planes[1:], network.planes[0])
         self._scalars = self._buffer(torch.uint8, rows, network.scalars)
         self.planes, self.scalars = self._planes.numpy(), self._scalars.numpy()
@@ -24,14 +24,13 @@ class Evaluator:
 
     def batch_size(self, count: int) -> int:
         """The rows that get evaluated when `count` are wanted."""
-        # Below 16 rows, and between its multiples, fp32 results vary with the batch size.
-        return -(-count // 16) * 16
+        return _rounded_up(count, self._network.row_step)
 
     @torch.inference_mode()
     def launch(self, count: int) -> None:
-        size = self.batch_size(count)
+        size = _rounded_up(count, ROW_STEP)
         self._outputs = self._network.unordered(
-            self._planes[:size], self._scalars[:size], self._with_trunk
+            self._planes[:size], self._scalars[:size], self._with_trunk, self.batch_size(count)
         )
 
     def collect(self) -> tuple[np.ndarray, ...]:
@@ -43,7 +42,6 @@ class CudaEvaluator(Evaluator):
     """Replays a CUDA graph between pinned buffers on a stream of its own. `launch` never waits."""
 
     def __init__(self, network: Network, capacity: int, with_trunk: bool) -> None:
-        self._most_rows = super().batch_size(capacity)
         super().__init__(network, capacity, with_trunk)
         kinds = [(torch.float32, [network.policy_size]), (torch.float32, [])]
         if with_trunk:
@@ -58,7 +56,7 @@ class CudaEvaluator(Evaluator):
         return torch.zeros(shape, dtype=dtype, pin_memory=True)
 
     def batch_size(self, count: int) -> int:
-        return min(-(-count // 64) * 64, self._most_rows)  # each size costs a graph
+        return min(_rounded_up(count, 64), len(self._planes))  # each size costs a graph
 
     @torch.inference_mode()
     def launch(self, count: int) -> None:
@@ -78,7 +76,8 @@ class CudaEvaluator(Evaluator):
         return super().collect()
 
     def _record(self, size: int) -> None:
-        planes, scalars = (x[:size].to(self._network.device) for x in (self._planes, self._scalars))
+        device = self._network.device
+        planes, scalars = (x[:size].to(device, copy=True) for x in (self._planes, self._scalars))
         for _ in range(3):  # cuDNN picks its kernels and allocates on the first calls
             self._network.unordered(planes, scalars, self._with_trunk)
         graph = torch.cuda.CUDAGraph()
@@ -90,3 +89,7 @@ class CudaEvaluator(Evaluator):
 def make_evaluator(network: Network, capacity: int, with_trunk: bool = False) -> Evaluator:
     kind = CudaEvaluator if network.device.type == "cuda" else Evaluator
     return kind(network, capacity, with_trunk)
+
+
+def _rounded_up(count: int, step: int) -> int:
+    return -(-count // step) * step

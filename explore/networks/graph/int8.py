@@ -11,6 +11,7 @@ from explore.networks.graph.convolution import Convolution
 from explore.networks.graph.steps import Call
 
 WIDE = 64  # channels; a narrower 1×1 convolution gains less than rounding its input costs
+ROWS = "input1/rows"  # each convolution is told how many of the batch's rows are not padding
 WHOLE = 2.0**23  # adding it rounds a float32, and leaves the whole number in its lowest bits
 
 
@@ -42,6 +43,7 @@ def in_int8(calls: list[Call], kept: set[str]) -> list[Call]:
             users = {residual, *(name for name, _ in readers[residual])}
             overwrites = residual in spent and users <= forms.keys()
             function = Int8Convolution(convolution, forms[output], reader, overwrites)
+            inputs = [ROWS, *inputs]
         converted.append((function, inputs, outputs, spent))
     return converted
 
@@ -70,7 +72,14 @@ class Int8Convolution:
         )
         self._weights = packed, scales, torch.zeros(len(scales), dtype=torch.int64)
 
-    def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+    def __call__(self, rows: int, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        """Whole numbers add up alike in any batch, so the padding that fp32 needs is left out."""
+        if rows >= len(x) or len(self._bias) % 8:  # swish must fill whole vectors
+            return self._convolve(x, residual)
+        y = self._convolve(x[:rows], None if residual is None else residual[:rows])
+        return functional.pad(y, (0, 0, 0, 0, 0, 0, 0, len(x) - rows))
+
+    def _convolve(self, x: Tensor, residual: Tensor | None) -> Tensor:
         x = self._as_bytes(x)
         fused = "relu" if self._activation == "relu" else "none"
         inputs, rest = (x, 1.0, 0, *self._weights), (self._bias, *self._geometry, 1.0, 0)

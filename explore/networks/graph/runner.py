@@ -11,7 +11,7 @@ from torch import Tensor
 
 from explore.networks.graph.calibration import Calibration
 from explore.networks.graph.convolution import Convolution
-from explore.networks.graph.int8 import gains_from_int8, in_int8
+from explore.networks.graph.int8 import ROWS, gains_from_int8, in_int8
 from explore.networks.graph.operators import bound
 from explore.networks.graph.steps import (
     OUTPUTS,
@@ -28,6 +28,11 @@ from explore.networks.graph.steps import (
     unflatten_policy,
 )
 
+# Below 16 rows, and between its multiples, fp32 results vary with the batch size.
+ROW_STEP = 16
+# In int8 a large network needs less padding. For a small one, each call's own cost matters more.
+INT8_ROW_STEP, LARGE = 4, 30_000_000  # multiplications a position
+
 
 class Network:
     """Maps bytes `planes[batch, rank, file, plane]` and `scalars[batch, n]` to logits and values.
@@ -40,7 +45,7 @@ class Network:
     def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
         self.bf16_trunk = dtype == torch.bfloat16
-        self._takes_bytes = False
+        self.row_step, self._takes_bytes = ROW_STEP, False
         graph = join_swishes(fold_batch_norms(graph))
         self.planes, self.scalars = graph.planes, graph.scalars
         self.fixed_batch = graph.fixed_batch
@@ -64,14 +69,17 @@ class Network:
         return logits[:, self.places], *rest
 
     def unordered(
-        self, planes: Tensor, scalars: Tensor, with_trunk: bool = False
+        self, planes: Tensor, scalars: Tensor, with_trunk: bool = False, wanted: int = 0
     ) -> tuple[Tensor, ...]:
-        """Faster, with each label's logit in the column that `places` gives."""
+        """Faster, with each label's logit in the column that `places` gives.
+
+        If only the first rows are `wanted`, the results in the others may be nonsense.
+        """
         count, size = len(planes), self.fixed_batch
         if not size or size == count:
-            return self._forward(planes, scalars, with_trunk)
+            return self._forward(planes, scalars, with_trunk, wanted or count)
         rows = torch.arange(-(-count // size) * size, device=self.device) % count
-        parts = [self._forward(planes[x], scalars[x], with_trunk) for x in rows.split(size)]
+        parts = [self._forward(planes[x], scalars[x], with_trunk, size) for x in rows.split(size)]
         return tuple(torch.cat(outputs)[:count] for outputs in zip(*parts, strict=True))
 
     @property
@@ -94,6 +102,8 @@ class Network:
             for _, inputs, outputs, _ in self._calls
             if "input1" in inputs
         )
+        if self._products.total() >= LARGE * self._shapes["input1"][0]:
+            network.row_step = INT8_ROW_STEP
         return network
 
     def _roundable(self) -> dict[str, Calibration]:
@@ -102,11 +112,14 @@ class Network:
             outputs[0]: Calibration(function, x == "input1")
             for function, (x, *_), outputs, _ in self._calls
             if isinstance(function, Convolution)
-            and gains_from_int8(function, self._shapes.get(x, torch.Size()), x == "input1")
+            and self._shapes.get(x, ())[:1] == self._shapes["input1"][:1]  # a row a position
+            and gains_from_int8(function, self._shapes[x], x == "input1")
         }
 
-    def _forward(self, planes: Tensor, scalars: Tensor, with_trunk: bool) -> tuple[Tensor, ...]:
-        tensors, count = self._run(self._calls, planes, scalars), len(planes)
+    def _forward(
+        self, planes: Tensor, scalars: Tensor, with_trunk: bool, wanted: int
+    ) -> tuple[Tensor, ...]:
+        tensors, count = self._run(self._calls, planes, scalars, wanted), len(planes)
         logits, values = (tensors[name].float() for name in OUTPUTS)
         outputs = _by_square(logits).reshape(count, -1), values.reshape(count)
         if with_trunk:
@@ -115,9 +128,11 @@ class Network:
             return *outputs, stored
         return outputs
 
-    def _run(self, calls: list[Call], planes: Tensor, scalars: Tensor) -> dict[str, Any]:
+    def _run(
+        self, calls: list[Call], planes: Tensor, scalars: Tensor, wanted: int = 0
+    ) -> dict[str, Any]:
         inputs = graph_inputs(planes, scalars, self.dtype, self._takes_bytes)
-        return run_calls(calls, self._constants | inputs)
+        return run_calls(calls, self._constants | inputs | {ROWS: wanted})
 
     def _blank_inputs(self) -> tuple[Tensor, Tensor]:
         blank = functools.partial(torch.zeros, dtype=torch.uint8, device=self.device)
@@ -132,7 +147,7 @@ class Network:
         }
         calls: list[Call] = [(*self._bind(step), step.outputs, []) for step in graph.steps]
         tensors = self._run(calls, *self._blank_inputs())
-        return {name: x.shape for name, x in tensors.items() if name not in self._constants}
+        return {name: tensors[name].shape for name in tensors.keys() - {*self._constants, ROWS}}
 
     def _compile(self, steps: list[Step]) -> list[Call]:
         calls: list[Call] = []
