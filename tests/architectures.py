@@ -62,6 +62,7 @@ LAST_LAYERS = {
     "beyond fp16": lambda: Norm(10_000, 0),
     "beyond bf16": lambda: Norm(1, 1000),
     "gather": Shuffle,
+    "wide head": lambda: nn.Sequential(nn.Conv2d(WIDTH, 256, 1), nn.Conv2d(256, WIDTH, 1)),
 }
 
 
