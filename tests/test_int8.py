@@ -67,6 +67,14 @@ def test_a_network_that_fails_the_check_is_refused_or_falls_back():
     assert not is_int8(load_network(file, SHOGI, "cpu", "int8"))
 
 
+@pytest.mark.parametrize("shape", [(32, 62, 1, 1), (32, 32, 3, 3), (32,)])
+def test_rounding_does_not_hide_a_broken_network(shape):
+    graph = loading.read_graph(NETWORK)
+    next(x for x in graph.constants.values() if x.shape == shape).view(-1)[0] = torch.inf
+    file = NetworkFile.find(str(write_native(graph, Path("broken.safetensors"))))
+    assert chosen([file])[0] != "int8"
+
+
 def test_auto_leaves_int8_alone_where_it_would_gain_little(monkeypatch):
     monkeypatch.setattr(device, "_has_bf16_instructions", lambda: False)
     file = NetworkFile.find(export("model.onnx", "wide head"))

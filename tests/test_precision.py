@@ -51,7 +51,7 @@ def test_as_an_engine_auto_steps_up_and_a_named_precision_is_refused(monkeypatch
         serve_usi("raw", [*words, "precision=bf16"], ["isready"], said.append)
 
 
-@needs_onednn
+@pytest.mark.skipif(not device.has_int8_instructions(), reason="needs AVX2")
 def test_a_pool_steps_up_by_itself_and_changes_precision_only_where_that_is_sound(monkeypatch):
     @contextlib.contextmanager
     def prepared(file):
@@ -63,12 +63,14 @@ def test_a_pool_steps_up_by_itself_and_changes_precision_only_where_that_is_soun
     monkeypatch.setattr(local, "WORKER", ("-c", WITH_BF16))
     said, jobs = [], game_jobs(player(simulations=4), player(simulations=4), 2, max_plies=4)
     with prepared(NETWORK) as pool:
-        assert (pool.precision, pool.engine_identity, said) == ("bf16", None, [])
+        assert (pool.precision, pool.engine_identity, said) == ("int8", None, [])
         assert not pool.use_precision("fp16")
         assert pool.use_precision("fp32")
         assert pool.gather(jobs) == run_jobs(jobs)
-        assert pool.use_precision("bf16")
-        assert pool.gather(jobs) != run_jobs(jobs)
+        for precision in ("bf16", "int8"):
+            assert pool.use_precision(precision)
+            assert pool.gather(jobs) == run_jobs(jobs, searcher(precision=precision))
+            assert pool.gather(jobs) != run_jobs(jobs)
     with prepared(NetworkFile.find(beyond("bf16"))) as pool:
         assert not pool.use_precision("bf16")
         assert pool.precision == "fp32"

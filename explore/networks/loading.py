@@ -91,10 +91,14 @@ def _checked(
     if precision == "fp32":
         return _load(file, game, device, precision), None
     exact, _ = _checked(file, game, device, "fp32")
+    try:
+        reduced = calibrated(game, exact) if precision == "int8" else None
+    except (ValueError, RuntimeError) as error:  # it may still play in another precision
+        if is_out_of_memory(error):
+            raise
+        return exact, str(error).partition("\n")[0]
+    reduced = reduced or _load(file, game, device, precision)
     with _blaming(file):
-        reduced = (
-            calibrated(game, exact) if precision == "int8" else _load(file, game, device, precision)
-        )
         return reduced, rounding_fault(game, exact, reduced)
 
 

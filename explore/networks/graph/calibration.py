@@ -49,6 +49,8 @@ class Calibration:
 
     def quantized(self) -> Quantized:
         weight, bias = self.convolution.weight, self.convolution.bias
+        if not (self._products.isfinite().all() and weight.isfinite().all()):
+            raise ValueError("it holds numbers that are not finite")  # which bytes would hide
         steps, zeros = self._input_steps()
         outputs, inputs, *kernel = weight.shape
         # From here on, weights are [group, output, channel in the group × tap], and act on bytes.
