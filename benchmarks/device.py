@@ -137,9 +137,7 @@ def of_real_length(job):
 
 def stand_in_on(machine):
     class StandIn(Evaluator):
-        def batch_size(self, count):
-            self._most_rows = searcher.GPU_LANE_WIDTH
-            return CudaEvaluator.batch_size(self, count)
+        batch_size = CudaEvaluator.batch_size
 
         def launch(self, count):
             machine.launch(count, self.batch_size(count))
