@@ -2,10 +2,14 @@ import shutil
 
 import pytest
 import torch
+import warm_workers
 
 from explore.reporting import store
+from explore.workers import local
 
 torch.set_num_threads(1)
+# These kill workers, or check that none of their engines is left. They start real ones.
+WATCH_PROCESSES = ("test_faults", "test_engines", "test_engine_files")
 
 
 @pytest.fixture(autouse=True)
@@ -20,3 +24,15 @@ def empty_folder(tmp_path, tmp_path_factory, monkeypatch):
         shutil.copy(empty, path)
 
     monkeypatch.setattr(store, "_create", copy_empty_store)
+
+
+@pytest.fixture(scope="session")
+def warm_worker():
+    with warm_workers.warm_worker() as words:
+        yield words
+
+
+@pytest.fixture(autouse=True)
+def quick_start(request, monkeypatch):
+    if warm_workers.AVAILABLE and request.path.stem not in WATCH_PROCESSES:
+        monkeypatch.setattr(local, "WORKER", request.getfixturevalue("warm_worker"))
