@@ -18,7 +18,7 @@ def check_here(
     from explore.workers.play import Lockstep
 
     game, players = settings.rules, [player for player in players if not player.is_engine]
-    device = "cpu" if settings.cluster else settings.device
+    device = "cpu" if settings.cluster else settings.device_for(players)
     networks = [player.network for player in players]
     devices, precision, _ = choose_hardware(networks, game, device, settings.precision)
     searcher = make_searcher(game, players, devices[0], precision) if players else None
