@@ -128,7 +128,10 @@ def compiled(arguments):
     rows = 16 if arguments.tiny else 1024
     forward, inputs = plain_module(arguments, rows)
     backend = "aot_eager" if arguments.tiny else "inductor"
-    module = torch.compile(make_fx(forward)(*inputs), backend=backend)
+    traced = make_fx(forward, _error_on_data_dependent_ops=False)(*inputs)  # it reads only shapes
+    traced.graph.eliminate_dead_code()
+    traced.recompile()
+    module = torch.compile(traced, backend=backend, fullgraph=True)
     note_rate("a plain module under torch.compile", arguments, rows, module, *inputs)
 
 
@@ -176,7 +179,7 @@ def gpu(arguments):
     tiny = getattr(arguments, "tiny", False)
     if not (tiny or torch.cuda.is_available()):
         show("no GPU", "not measured")
-        return ["all"]
+        return set(DEADLINES)
     start, failed = time.monotonic(), []
     network = arguments.network and Path(arguments.network).absolute()
     with empty_folder() as folder:
@@ -192,10 +195,10 @@ def gpu(arguments):
                     kill_descendants(process.pid)
                     process.kill()
                     show(part, "ran out of time")
-            if process.returncode and part != "compiled":  # which needs a compiler and Triton
+            if process.returncode:
                 failed.append(part)
     print(f"{time.monotonic() - start:.0f} s. Failed: {', '.join(failed) or 'none'}.")
-    return failed
+    return set(failed) - {"compiled"}  # which needs a C compiler and Triton
 
 
 def main():

@@ -12,7 +12,7 @@ from explore import api
 from explore.commands.usi import serve_usi
 from explore.errors import InputError
 from explore.games.hex.rules import Hex
-from explore.networks import device, rounding
+from explore.networks import device, loading, rounding
 from explore.networks.files import NetworkFile
 from explore.networks.loading import load_network
 from explore.workers import local
@@ -21,9 +21,10 @@ from explore.workers.pool import Pool
 from explore.workers.settings import RunSettings
 
 WITH_BF16 = """
-from explore.networks import device
+from explore.networks import device, loading
 from explore.workers import worker
 device._has_bf16_instructions = lambda: True
+loading.has_int8_instructions = lambda: {int8}
 worker.main()
 """
 needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
@@ -43,6 +44,7 @@ def test_a_named_precision_that_changes_the_answers_is_refused():
 @needs_onednn
 def test_as_an_engine_auto_steps_up_and_a_named_precision_is_refused(monkeypatch):
     monkeypatch.setattr(device, "_has_bf16_instructions", lambda: True)
+    monkeypatch.setattr(loading, "has_int8_instructions", lambda: False)
     words, said = [f"network={beyond('bf16')}", "device=cpu"], []
     serve_usi("raw", words, ["isready"], said.append)
     assert said[0].endswith("Using fp32.")
@@ -60,7 +62,7 @@ def test_a_pool_steps_up_by_itself_and_changes_precision_only_where_that_is_soun
             pool.prepare([replace(player(), network=file)])
             yield pool
 
-    monkeypatch.setattr(local, "WORKER", ("-c", WITH_BF16))
+    monkeypatch.setattr(local, "WORKER", ("-c", WITH_BF16.format(int8=True)))
     said, jobs = [], game_jobs(player(simulations=4), player(simulations=4), 2, max_plies=4)
     with prepared(NETWORK) as pool:
         assert (pool.precision, pool.engine_identity, said) == ("int8", None, [])
@@ -71,6 +73,7 @@ def test_a_pool_steps_up_by_itself_and_changes_precision_only_where_that_is_soun
             assert pool.use_precision(precision)
             assert pool.gather(jobs) == run_jobs(jobs, searcher(precision=precision))
             assert pool.gather(jobs) != run_jobs(jobs)
+    monkeypatch.setattr(local, "WORKER", ("-c", WITH_BF16.format(int8=False)))
     with prepared(NetworkFile.find(beyond("bf16"))) as pool:
         assert not pool.use_precision("bf16")
         assert pool.precision == "fp32"
