@@ -1,5 +1,6 @@
 """Fits a network to the policy and value targets of a dataset."""
 
+import functools
 import io
 import sys
 import time
@@ -18,7 +19,7 @@ from explore.games.protocol import Game
 from explore.learning.data.dataset import Dataset
 from explore.learning.data.samples import Batch, Chunk, Samples
 from explore.learning.settings import ModelSettings, TrainSettings
-from explore.networks.device import DTYPES, is_out_of_memory
+from explore.networks.device import DTYPES, is_out_of_memory, training_precision
 from explore.networks.files import NetworkFile
 from explore.networks.graph.resnet import new_resnet
 from explore.networks.graph.steps import Graph
@@ -29,6 +30,7 @@ from explore.storage import write_whole
 
 WARM_UP_STEPS = 50
 SMALLEST_PIECE = 4  # even pieces of at most this many leave none of 1, which batch norm refuses
+LARGE_BLOCK_BYTES = 31 << 20  # glibc adapts to blocks of up to 32 MB
 FIGURES = ("policy_loss", "value_loss", "accuracy")
 Figures = dict[str, Any]
 
@@ -49,7 +51,10 @@ class Trainer:
         self, game: Game, graph: Graph, settings: TrainSettings, device: str, precision: str
     ) -> None:
         self._game, self._settings = game, settings
-        self._device = torch.device(device)
+        self._device, precision = torch.device(device), training_precision(device, precision)
+        # Once glibc has freed a block this large, it keeps freed memory for the next step.
+        # Otherwise it gives it back to the system, and page faults take a quarter of each step.
+        torch.empty(LARGE_BLOCK_BYTES, dtype=torch.uint8)
         self.model = Trainable(graph, self._device)
         self._autocast = torch.autocast(self._device.type, DTYPES[precision], precision != "fp32")
         self._scaler = torch.GradScaler(self._device.type, enabled=precision == "fp16")
@@ -95,9 +100,10 @@ class Trainer:
         observer = observer or Observer()
         observer.stage(title, total, unit="positions")
         self.model.train()
+        read = functools.partial(self.read, keep=data.positions <= settings.shuffle)
         # On a CPU, a thread that reads ahead would only take a core from torch.
         for batch in data.batches(
-            chunks, settings.shuffle, self.read, derive_seed(seed, iteration), not sums.is_cpu
+            chunks, settings.shuffle, read, derive_seed(seed, iteration), not sums.is_cpu
         ):
             sums += self.step(batch, (iteration + done / total) / iterations) * len(batch.values)
             done += len(batch.values)
@@ -131,8 +137,8 @@ class Trainer:
         sums, counts = zip(*weighted, strict=True)
         return _named(torch.stack(sums).sum(0) / sum(counts))
 
-    def read(self, chunks: Sequence[Chunk]) -> Samples:
-        return Samples(self._game, self.model.inputs, chunks, self._settings)
+    def read(self, chunks: Sequence[Chunk], keep: bool = False) -> Samples:
+        return Samples(self._game, self.model.inputs, chunks, self._settings, keep)
 
     def _pass(self, batch: Batch) -> Tensor:
         """Its figures and, in training, its gradient, in pieces as large as memory allows."""

@@ -27,11 +27,22 @@ class Records(NamedTuple):
     moves: np.ndarray
 
 
+class Decoded(NamedTuple):
+    """A chunk's positions, as network inputs and targets."""
+
+    bits: np.ndarray  # of each position's planes
+    scalars: np.ndarray
+    values: np.ndarray
+    ends: np.ndarray  # of each position's moves
+    moves: bytes  # a label and a visit count for each legal move
+
+
 class DataFile:
     def __init__(self, path: Path, game: Game) -> None:
         """Reads it once through. Raises InputError at the first record that is malformed."""
         self.path, self._is_hcpe = path, path.suffix.lower() == ".hcpe"
         self.has_scores, self._version = False, _version(path)
+        self.kept: dict[int, Decoded] = {}  # by chunk, to save replaying its games again
         chunks, number = [], 0
         for offset, records in self._blocks():
             starts = records.games[:-1]["start"]

@@ -1,6 +1,7 @@
 """Replays training records into network inputs and targets, and deals them out as batches."""
 
 import itertools
+import math
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from explore.errors import InputError
 from explore.games.protocol import CODE_MASK, PACKED_BYTES, Game, Line
 from explore.jit import kernel
-from explore.learning.data.files import CANDIDATE_BYTES, DataFile, Records, word
+from explore.learning.data.files import CANDIDATE_BYTES, DataFile, Decoded, Records, word
 from explore.learning.settings import TrainSettings
 from explore.search.returns import lambda_return
 
@@ -31,21 +32,36 @@ class Samples:
     """The positions of some chunks, in memory: about 1 kB each for shogi."""
 
     def __init__(
-        self, game: Game, inputs: tuple[int, int], chunks: Sequence[Chunk], settings: TrainSettings
+        self,
+        game: Game,
+        inputs: tuple[int, int],
+        chunks: Sequence[Chunk],
+        settings: TrainSettings,
+        keep: bool = False,
     ) -> None:
-        """`inputs` counts the network's board planes and its constant planes."""
-        self._game, self._settings = game, settings
+        """`inputs` counts the network's board planes and its constant planes.
+
+        With `keep`, each file keeps what is decoded, for later reads with the same settings.
+        """
+        self._game, self._inputs, self._settings = game, inputs, settings
         self._board = (game.shape.side, game.shape.side, inputs[0])
         self._position = game.position(Line(game.start))
+        self._symmetry = game.encoder(*self._buffers(1)).symmetry
         count = sum(int(file.positions[chunk]) for file, chunk in chunks)
-        self._bits = np.empty((count, game.shape.side**2), np.int64)
+        self._bits = np.empty((count, math.ceil(math.prod(self._board) / 8)), np.uint8)
         self._scalars = np.empty((count, inputs[1]), np.uint8)
         self._values = np.empty(count, np.float32)
-        self._ends = np.zeros(count + 1, np.int64)  # of each position's moves
-        self._moves = bytearray()  # a label and a visit count for each legal move
+        self._ends, self._moves = np.zeros(count + 1, np.int64), bytearray()
         row = 0
         for file, chunk in chunks:
-            self._read(file, chunk, slice(row, row := row + int(file.positions[chunk])))
+            decoded = file.kept.get(chunk) or self._decode(file, chunk)
+            if keep:
+                file.kept[chunk] = decoded
+            rows = slice(row, row := row + len(decoded.values))
+            self._bits[rows], self._scalars[rows] = decoded.bits, decoded.scalars
+            self._values[rows] = decoded.values
+            self._ends[1:][rows] = self._ends[rows.start] + decoded.ends
+            self._moves += decoded.moves
 
     def __len__(self) -> int:
         return len(self._values)
@@ -58,21 +74,30 @@ class Samples:
         moves = np.frombuffer(self._moves, np.uint16).reshape(-1, 2)
         for first in range(0, min(end, len(self)), size):
             rows = order[first : first + size]
-            planes = np.empty((len(rows), *self._board), np.uint8)
+            planes = np.unpackbits(self._bits[rows], axis=1, count=math.prod(self._board))
             labels, policy = _padded(moves, self._ends, rows)
-            turned = len(rows) // 2 if mirror else 0
-            _unpack(self._bits, rows, planes, turned, self._symmetry.squares)
-            labels[:turned] = self._symmetry.labels.take(labels[:turned])
-            if self._symmetry.planes is not None:
-                planes[:turned] = planes[:turned].take(self._symmetry.planes, axis=3)
+            if mirror:
+                half = len(rows) // 2
+                self._mirror(planes.reshape(len(rows), -1, self._inputs[0])[:half], labels[:half])
+            planes = planes.reshape(len(rows), *self._board)
             yield Batch(planes, self._scalars[rows], labels, policy, self._values[rows])
 
-    def _read(self, file: DataFile, chunk: int, rows: slice) -> None:
+    def _mirror(self, planes: np.ndarray, labels: np.ndarray) -> None:
+        """In place. `planes` is indexed by position, square and plane."""
+        planes[:] = planes.take(self._symmetry.squares, axis=1)
+        labels[:] = self._symmetry.labels.take(labels)
+        if self._symmetry.planes is not None:
+            planes[:] = planes.take(self._symmetry.planes, axis=2)
+
+    def _buffers(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        planes = np.empty((count, *self._board), np.uint8)
+        return planes, np.empty((count, self._inputs[1]), np.uint8)
+
+    def _decode(self, file: DataFile, chunk: int) -> Decoded:
         records, first_game = file.read(chunk)
-        planes = np.empty((rows.stop - rows.start, *self._board), np.uint8)
-        encoder = self._game.encoder(planes, self._scalars[rows])
-        self._symmetry = encoder.symmetry
-        position, legal_moves, turns = self._position, array("i"), []
+        planes, scalars = self._buffers(file.positions[chunk])
+        encoder = self._game.encoder(planes, scalars)
+        position, legal_moves, turns = self._position, array("I"), []  # "I" fills faster than "i"
         ends: list[int] = []
         games, moves = records.games.tolist(), records.moves[["code", "candidates"]].tolist()
         for number, ((start, first, _), (_, end, _)) in enumerate(itertools.pairwise(games)):
@@ -96,10 +121,9 @@ class Samples:
             raise file.error(first_game + number, "a candidate is illegal, or none has a visit")
         # Without scores, every position would be pulled toward an even chance.
         td_lambda = settings.td_lambda if file.has_scores else 1.0
-        _value_targets(records, sides, td_lambda, settings.score_scale, self._values[rows])
-        _pack(planes, self._bits[rows])
-        self._ends[rows.start + 1 : rows.stop + 1] = self._ends[rows.start] + move_ends
-        self._moves += scored.tobytes()
+        values = _value_targets(records, sides, td_lambda, settings.score_scale)
+        bits = np.packbits(planes.reshape(len(planes), math.prod(self._board)), axis=1)
+        return Decoded(bits, scalars, values, move_ends, scored.tobytes())
 
 
 def checked_files(paths: Sequence[Path], game: Game, say: Callable[[str], None]) -> list[DataFile]:
@@ -144,10 +168,11 @@ def _policy_targets(
 
 @kernel
 def _value_targets(
-    records: Records, turns: np.ndarray, td_lambda: float, scale: float, values: np.ndarray
-) -> None:
+    records: Records, turns: np.ndarray, td_lambda: float, scale: float
+) -> np.ndarray:
     """λ-returns, back from each game's result. A move without candidates has no value to add."""
-    row = len(values)
+    row = np.count_nonzero(records.moves["candidates"])
+    values = np.empty(row, np.float32)
     for game in range(len(records.games) - 2, -1, -1):
         first, end = records.games[game]["first_move"], records.games[game + 1]["first_move"]
         if first == end:
@@ -161,6 +186,7 @@ def _value_targets(
             if move["candidates"]:
                 row -= 1
                 values[row] = later
+    return values
 
 
 @kernel
@@ -174,27 +200,3 @@ def _padded(moves: np.ndarray, ends: np.ndarray, rows: np.ndarray) -> tuple[np.n
         for at in range(len(own)):
             labels[index, at], policy[index, at] = own[at, 0], own[at, 1] * share
     return labels, policy
-
-
-@kernel
-def _pack(planes: np.ndarray, bits: np.ndarray) -> None:
-    """Each square's planes become the bits of one word."""
-    squares, words = planes.reshape(-1, planes.shape[3]), bits.reshape(-1)
-    for square in range(len(squares)):
-        mask = np.int64(0)
-        for plane in range(squares.shape[1]):
-            mask |= np.int64(squares[square, plane]) << plane
-        words[square] = mask
-
-
-@kernel
-def _unpack(
-    bits: np.ndarray, rows: np.ndarray, planes: np.ndarray, turned: int, squares: np.ndarray
-) -> None:
-    """The first `turned` rows take their squares in the order of `squares`."""
-    out = planes.reshape(len(rows), len(squares), -1)
-    for index, row in enumerate(rows):
-        for square in range(len(squares)):
-            mask = bits[row, squares[square] if index < turned else square]
-            for plane in range(out.shape[2]):
-                out[index, square, plane] = (mask >> plane) & 1

@@ -2,8 +2,8 @@
 
 import contextlib
 import math
+import os
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
@@ -63,6 +63,9 @@ class NetworkLearner(Learner):
             self._arena.run_task(StudentTraining(self._arena.game, start, 0, self._settings))
 
     def follow(self, recipe: RecipePlan) -> None:
+        # torch reads this on import. Its threads would otherwise spin while they wait for each
+        # other, which makes training up to ten times slower on a machine that has other work.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         from explore.learning.trainer import starting_graph
 
         super().follow(recipe)
@@ -70,6 +73,7 @@ class NetworkLearner(Learner):
         self._start = starting_graph(arena.game, self._plan.start, self._settings.model, seed)
         arena.observer.stage("Reading the data")
         self._data = checked_files(recipe.data, arena.game, arena.observer.say)
+        self._played: dict[int, DataFile] = {}  # the window's files, by iteration
 
     def iterate(self, number: int, title: str) -> dict[str, Any]:
         arena, journal, label = self._arena, self._arena.journal, f"selfplay-{number}"
@@ -130,13 +134,15 @@ class NetworkLearner(Learner):
             self._state_file(number - 2).unlink(missing_ok=True)
         return {"training": figures}
 
-    def _window(self, last: int) -> Iterator[DataFile]:
+    def _window(self, last: int) -> list[DataFile]:
         arena, games = self._arena, self._settings.selfplay.games
-        first = max(1, last + 1 - self._recipe.recipe.window)
-        for number in range(first, last + 1) if games else ():
+        numbers = range(max(1, last + 1 - self._recipe.recipe.window), last + 1) if games else ()
+        self._played = {n: file for n, file in self._played.items() if n in numbers}
+        for number in set(numbers) - self._played.keys():
             path = self._path("selfplay", f"iteration-{number}.hcpe3")
             selfplay.write_data(path, selfplay.games_of(arena, f"selfplay-{number}", games))
-            yield DataFile(path, arena.game)
+            self._played[number] = DataFile(path, arena.game)
+        return [self._played[number] for number in numbers]
 
     def _train_students(self, paths: dict[Student, Path], baseline: Student, title: str) -> None:
         arena, seed, students = self._arena, self._arena.settings.seed, list(paths)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from explore.networks.graph.operators import bound
-from explore.networks.graph.steps import Call, Graph, Step, graph_inputs, run_calls
+from explore.networks.graph.steps import OUTPUTS, Call, Graph, Step, graph_inputs, run_calls
 
 
 class Trainable(nn.Module):
@@ -52,6 +52,8 @@ class Trainable(nn.Module):
     def _function(self, step: Step) -> Any:
         if step.operator == "Conv":
             return functools.partial(_convolve, **step.attributes)
+        if step.operator == "Relu":
+            return functools.partial(_relu, in_place=_may_overwrite(self._graph, step.inputs[0]))
         if step.operator == "BatchNormalization":
             return functools.partial(self._batch_norm, step.attributes.get("epsilon", 1e-5))
         return bound(step.operator, step.attributes, torch.empty(0, device=self.device))
@@ -72,6 +74,21 @@ def _learned_constants(graph: Graph) -> set[str]:
             if x.is_floating_point() and (x.numel() > 1 or step.operator in ("Conv", "Gemm")):
                 learned.add(name)
     return learned
+
+
+def _may_overwrite(graph: Graph, name: str) -> bool:
+    """One step alone reads it, and the gradient of the step that made it does not need it."""
+    makers = [step.operator for step in graph.steps if name in step.outputs]
+    readers = sum(step.inputs.count(name) for step in graph.steps) + (name in OUTPUTS)
+    return readers == 1 and makers in (["Conv"], ["BatchNormalization"], ["Add"])
+
+
+def _relu(x: Tensor, in_place: bool) -> Tensor:
+    x = functional.relu(x, in_place)
+    if x.requires_grad and x.ndim == 4:
+        # Pooling sends back a gradient in the other layout, which is up to 30 times slower to use.
+        x.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
+    return x
 
 
 def _convolve(
