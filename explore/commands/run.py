@@ -147,6 +147,8 @@ def execute(
     observer, started = observer or Observer(), time.monotonic()
     arena = Arena(command.run, command.players, command.openings, command.most_pairs, observer)
     settings = schema.values_of(command.run) | command.settings()
+    if command.deadline:
+        settings["time_limit"] = f"{command.deadline.seconds:g}s"
     with contextlib.closing(arena):
         if not dry_run:
             observer.stage("Starting workers (the first start compiles the search)")
