@@ -10,7 +10,7 @@ from explore.records.journal import heading_in, is_in_use
 from explore.storage import set_aside
 
 RUNS_FOLDER = "explore-runs"
-PRECISIONS = ("fp32", "bf16", "fp16", "int8")
+PRECISIONS = ("int8", "bf16", "fp16", "fp32")  # as `auto` prefers them
 
 
 def folder_of(kind: str, identity: dict[str, Any]) -> Path:
