@@ -17,5 +17,8 @@ class Observer:
     ) -> None:
         """A new piece of work, with its size if that is known."""
 
+    def expect(self, seconds: float) -> None:
+        """How much longer the whole run is likely to take."""
+
     def advance(self, count: int, standing: str = "") -> None:
         """More of it is done."""

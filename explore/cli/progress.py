@@ -18,6 +18,7 @@ from explore.arena.observer import Observer
 from explore.cli.output import aligned
 
 LOG_SECONDS = 15
+SETTLED = 4000  # units of work after which their rate is trusted, unless half are done sooner
 
 
 class _Display(Observer):
@@ -27,6 +28,7 @@ class _Display(Observer):
         self._title, self._done, self._total, self._unit = "", 0, 0, ""
         self._logged = time.monotonic()
         self._began = time.monotonic(), 0  # and how much was done by then
+        self._expected_end = 0.0
 
     def say(self, message: str) -> None:
         self._progress.console.print(
@@ -48,6 +50,9 @@ class _Display(Observer):
             title, total=total, completed=done, status=self._status("")
         )
 
+    def expect(self, seconds: float) -> None:
+        self._expected_end = time.monotonic() + seconds
+
     def advance(self, count: int, standing: str = "") -> None:
         assert self._task is not None
         self._done += count
@@ -59,10 +64,14 @@ class _Display(Observer):
     def _status(self, standing: str) -> str:
         parts = [f"{self._done}/{self._total} {self._unit}", standing]
         began, done_then = self._began
-        if self._done > done_then:
-            rate = (self._done - done_then) / (time.monotonic() - began + 1e-3)
-            left = duration_text((self._total - self._done) / rate)
-            parts.append(f"{rate:,.{2 if rate < 10 else 0}f} {self._unit}/s, {left} left")
+        if (done := self._done - done_then) > 0:
+            rate, rest = done / (time.monotonic() - began + 1e-3), self._total - self._done
+            parts.append(f"{rate:,.{2 if rate < 10 else 0}f} {self._unit}/s")
+            # Games play side by side and end in a burst, so the first few say little of the rate.
+            if done >= min(rest, SETTLED):
+                parts.append(f"{duration_text(rest / rate)} left")
+            elif (expected := self._expected_end - time.monotonic()) > 0:
+                parts.append(f"about {duration_text(expected)} left in all")
         return "  ".join(filter(None, parts)) if self._total else ""
 
 

@@ -189,6 +189,7 @@ def _announce_time(
         arena.observer.stage("Measuring the speed")
         seconds = estimate_seconds(arena, workload) + time.monotonic() - started
     if seconds > 0:
+        arena.observer.expect(seconds - max(0, time.monotonic() - started))
         arena.observer.say(f"Estimated time: {duration_text(seconds)}{command.time_note}.")
     return round(seconds)
 
