@@ -14,7 +14,7 @@ Play = Callable[[Sequence[GameJob]], list[PlayedGame]]
 SECONDS = 1.2
 MOST_SIMULATIONS, MOST_PLIES = 32, 12  # time grows in step with simulations, so few will do
 GAMES_A_WORKER, GAMES_AN_ENGINE = 32, 2
-SHOGI_PLIES, HEX_PLIES_A_CELL = 105, 0.55
+SHOGI_PLIES, HEX_PLIES_A_CELL = 92, 0.55
 
 
 def typical_plies(game: Game, max_plies: int) -> float:

@@ -9,6 +9,7 @@ from explore.tuning.model import BASELINE, Model
 CONTENDERS = 32
 MIRROR_RADII = (0.08, 0.14, 0.2, 0.3)
 MIRRORED, WIDE = 40, 48  # candidates at each radius, and from all over the space
+NEARLY_ENOUGH, LEAST_CANDIDATES = 0.85, 64  # a share of the variety that is needed
 LATEST_OPPONENTS = 48
 BASELINE_EVERY = 4  # trials
 
@@ -37,6 +38,7 @@ class Design:
         steps *= rng.uniform(0.5, 1.3, steps.shape)
         wide = rng.integers(space.sizes, size=(WIDE, len(space)))
         points = np.vstack([space.moved(centres, steps), space.moved(centres, -steps), wide])
+        points = self._varied_enough(points)
         features, root, chosen = model.features(points), self._root, []
         for _ in range(count // 2):
             gains = self._gains(features, features, root, self._games)
@@ -60,6 +62,16 @@ class Design:
             chosen[place] += 1
         self._played.append(point)
         return [others[place] for place in chosen.elements()]
+
+    def _varied_enough(self, points: np.ndarray) -> np.ndarray:
+        """Far from the settings that could win, games tell about them only if the model is right."""
+        model, least = self._model, self._model.problem.least_variety
+        if least is None or not model.variety:
+            return points
+        varieties = model.features(points) @ model.variety.weights
+        return points[
+            varieties >= min(NEARLY_ENOUGH * least, np.sort(varieties)[-LEAST_CANDIDATES])
+        ]
 
     def _gains(
         self, firsts: np.ndarray, seconds: np.ndarray, root: np.ndarray, games: float

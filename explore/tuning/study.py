@@ -25,7 +25,7 @@ from explore.tuning.sampler import WAVE, WaveSampler
 from explore.tuning.space import Params
 
 VARIETY_CHECKS = 6
-VARIETY_TOLERANCE = 0.99
+VARIETY_TOLERANCE = 0.01
 OPTUNA_SAMPLERS: dict[str, Callable[[int], optuna.samplers.BaseSampler]] = {
     "tpe": lambda seed: optuna.samplers.TPESampler(seed=seed, n_startup_trials=WAVE),
     "gp": lambda seed: optuna.samplers.GPSampler(seed=seed, n_startup_trials=WAVE),
@@ -94,16 +94,18 @@ class Tuner:
         self._store(trials, lambda trial: (trial.params, trial.user_attrs))
 
     def recommend(self, measure_variety: Callable[[Params], float]) -> tuple[Params, Model]:
-        """Variety costs no games, so the choice is measured, and made again if it falls short."""
+        """Variety costs no games, so the choice is measured, and made again until it is right."""
         model, least = self._ours.model_of(self._frozen), self._problem.least_variety
+        enough: list[Params] = []
         for _ in range(VARIETY_CHECKS):
             params = self._space.params_at(model.best())
-            if least is None:
-                break
+            if least is None or params in enough:
+                return params, model
             model.add_variety(params, variety := measure_variety(params))
-            if variety >= VARIETY_TOLERANCE * least:
-                break
-        return params, model
+            if abs(variety / least - 1) <= VARIETY_TOLERANCE:
+                return params, model
+            enough += [params] * (variety > least)
+        return (enough or [params])[-1], model
 
     def _store(self, trials: list[FrozenTrial], essence: Callable[[FrozenTrial], object]) -> None:
         if not self._storage:

@@ -17,7 +17,7 @@ WIGGLE_LENGTH, WIGGLES = 0.45, 8  # of one key's effect, beyond its slope and be
 JOINT_LENGTH = 0.6  # of the effect of all keys together, when there are two
 EVEN_ANCHORS, TRIAL_ANCHORS = 32, 64
 # Log-normal priors of each group's size, as a median in units of `scale`, and a spread.
-LEVEL, BEND, WIGGLE, PAIRS, JOINT = (5.0, 0.01), (1.5, 1.0), (0.75, 0.6), (2.0, 0.8), (0.15, 1.0)
+LEVEL, BEND, WIGGLE, PAIRS, JOINT = (5.0, 0.01), (1.5, 1.0), (0.75, 0.6), (2.0, 0.8), (0.25, 1.0)
 ROUNDS = 12
 PRIOR_ROWS = 8  # the weight of the belief that the noise is as large as it is said to be
 PRIOR_KEYS = 0.5  # likewise for the medians of the groups' sizes
