@@ -15,8 +15,8 @@ _PACKERS = [struct.Struct(f"{count}i").pack for count in range(MAX_MOVES + 1)]  
 
 
 class LeafBatch:
-    def __init__(self, game: Game, evaluator: Evaluator, cache: Cache) -> None:
-        self._evaluator, self._cache = evaluator, cache
+    def __init__(self, game: Game, evaluator: Evaluator, cache: Cache, least_rows: int) -> None:
+        self._evaluator, self._cache, self._least_rows = evaluator, cache, least_rows
         self._encoder = game.encoder(evaluator.planes, evaluator.scalars)
         self.labels, self.channels = self._encoder.labels, evaluator.trunk_channels
         self._places = evaluator.places.astype(self.labels.dtype)[self.labels]
@@ -31,8 +31,9 @@ class LeafBatch:
 
     @property
     def spare_rows(self) -> int:
-        """Rows that the network will compute whether or not they hold a position."""
-        return self._evaluator.batch_size(len(self.keys)) - len(self.keys)
+        """Rows that cost little or nothing, since the network is called anyway."""
+        count = len(self.keys)
+        return count and self._evaluator.batch_size(max(count, self._least_rows)) - count
 
     def add(self, position: Position, key: int, mate_depth: int) -> None:
         """Queue a position, unless the rules already give its value."""

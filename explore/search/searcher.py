@@ -26,6 +26,9 @@ from explore.search.temperature import SearchResult, temperature_at
 CPU_LANES, CPU_LANE_WIDTH = 1, 256
 GPU_LANES, GPU_LANE_WIDTH = 2, 256
 MAX_TREE_NODES = 1 << 19  # in all of a searcher's trees; a node with its moves takes about 1 kB
+# With a small network, a call costs as much as ten positions, and most guesses come true.
+# So guesses fill a batch up to this many rows, or until rows × weights reaches the second number.
+GUESSED_ROWS, GUESSED_WORK = 48, 5_000_000
 LATER_NETWORKS = 12  # kept beside the players' own: a wave of students, and their opponent
 
 
@@ -215,8 +218,10 @@ class Searcher:
                 in_use = [batch for _, _, batch in self._work.values()]
                 for key in [key for key, batch in batches.items() if batch not in in_use]:
                     del batches[key]
-            evaluator = make_evaluator(self._load(network), self._lane_width, with_trunk)
-            batches[network.key, with_trunk] = LeafBatch(self.game, evaluator, self._cache)
+            loaded = self._load(network)
+            evaluator = make_evaluator(loaded, self._lane_width, with_trunk)
+            least = min(self._lane_width, GUESSED_ROWS, GUESSED_WORK // loaded.weight_count)
+            batches[network.key, with_trunk] = LeafBatch(self.game, evaluator, self._cache, least)
         return batches[network.key, with_trunk]
 
     def _reserve(self, nodes: int, plies: int) -> None:
