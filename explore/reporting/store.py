@@ -69,9 +69,8 @@ def open_store() -> tuple["MlflowClient", str]:
         if isinstance(error, InputError) or (is_disk_full(error) and not uri):
             raise
         cause = str(error).partition("\n")[0]
-        raise InputError(
-            without_credentials(f"cannot open the MLflow store {uri or path}: {cause}")
-        ) from None  # a traceback would show the cause, password and all
+        message = without_credentials(f"cannot open the MLflow store {uri or path}: {cause}")
+        raise InputError(message) from None  # a traceback would show the cause, password and all
 
 
 def _create(path: Path) -> None:
@@ -92,14 +91,11 @@ def _experiment(client: "MlflowClient", artifacts: str | None) -> str:
     name, number = EXPERIMENT, 1
     while experiment := client.get_experiment_by_name(name):
         # A deleted experiment keeps its name, and one in a moved folder still writes to the old.
-        if experiment.lifecycle_stage == "active" and artifacts in (
-            None,
-            experiment.artifact_location,
-        ):
+        writes_here = artifacts in (None, experiment.artifact_location)
+        if experiment.lifecycle_stage == "active" and writes_here:
             return experiment.experiment_id
         number += 1
         name = f"{EXPERIMENT}-{number}"
     # Without this tag, the UI opens on its pages for language models.
-    return client.create_experiment(
-        name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
-    )
+    tags = {"mlflow.experimentKind": "custom_model_development"}
+    return client.create_experiment(name, artifacts, tags)
