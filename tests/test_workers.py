@@ -4,10 +4,10 @@ import contextlib
 from types import SimpleNamespace
 
 import pytest
-from helpers import game_jobs, player, run_jobs, searcher
+from helpers import NETWORK, SHOGI, game_jobs, player, run_jobs, searcher
 
 from explore.networks.evaluator import Evaluator
-from explore.workers import local, membership
+from explore.workers import local, membership, worker
 from explore.workers.messages import GpuCapacity
 from explore.workers.pool import Pool
 from explore.workers.settings import RunSettings
@@ -81,3 +81,11 @@ def test_a_few_games_search_while_another_lanes_batch_runs(monkeypatch):
     monkeypatch.setattr(Evaluator, "collect", lambda self: running.remove(self) or collect(self))
     run_jobs(game_jobs(player(), player(), 16, max_plies=3), searcher(lanes=2, width=256))
     assert sum(overlaps) > 0.8 * len(overlaps)
+
+
+def test_a_gpu_is_measured_with_the_runs_networks(monkeypatch):
+    monkeypatch.setattr("torch.cuda.memory_reserved", lambda device: 80 << 20)
+    monkeypatch.setattr("torch.cuda.mem_get_info", lambda device: (7500 << 20, 8000 << 20))
+    rate, fitting = worker._measure_gpu({NETWORK}, SHOGI, "cpu", "fp32")
+    assert rate > 100
+    assert fitting == 7
