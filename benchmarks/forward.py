@@ -82,7 +82,7 @@ def forward(arguments):
         for name in ("reference", "default"):
             measure(name, read_graph(NetworkFile.find(name)), (16, 64, 256), (8, 16, 32, 64, 128))
         if not getattr(arguments, "small", False):
-            measure("10x192-swish", swish_resnet(10, 192), (16,), (8, 16))
+            measure("10x192-swish", swish_resnet(10, 192), (4, 16), (8, 16))
 
 
 if __name__ == "__main__":
