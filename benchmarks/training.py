@@ -55,7 +55,8 @@ SHOGI = {
     "train": {"epochs": 1, "learning_rate": 0.002},
 }
 GUMBEL = {
-    "expert": "gumbel",
+    "expert": "greedy",
+    "expert.search.algorithm": "gumbel",
     "expert.search.simulations": 8,
     "expert.search.considered_moves": 4,
     "expert.search.c_scale": 0.3,

@@ -17,6 +17,8 @@ from explore.learning.data.dataset import Dataset
 from explore.learning.data.files import DataFile
 from explore.learning.data.samples import Samples
 from explore.learning.settings import TrainSettings
+from explore.learning.trainer import Trainer
+from explore.networks.graph.resnet import new_resnet
 from explore.records import hcpe
 
 
@@ -133,6 +135,24 @@ def test_an_epoch_deals_each_position_once_however_it_is_split(monkeypatch, read
         for batch in data.batches(data.stretch(start, end, 0), 128, read, 0, read_ahead):
             seen[round(float(batch.values[0]) * 999)] += 1
     assert seen == dict.fromkeys(range(1, 901), 2)
+
+
+def test_data_are_kept_in_memory_only_if_they_fit_and_train_the_same_network():
+    game = Hex(5)
+    data = game_bytes(game.parse_line("a1 b2 c3 d4 e5 a2 b3 c4"), game=game) * 130
+
+    def trained(file, shuffle):
+        settings = TrainSettings(shuffle=shuffle)
+        trainer = Trainer(game, new_resnet(game.shape, 1, 4, 0), settings, "cpu", "int8")
+        trainer.fit(Dataset([file]), 0, 1, seed=0)
+        return [x.tolist() for x in trainer.model.parameters()]
+
+    file = file_of(data, game=game)
+    trained(file, shuffle=1024)
+    assert not file.kept
+    first = trained(file, shuffle=1040)
+    file.path.unlink()
+    assert trained(file, shuffle=1040) == first
 
 
 def test_held_out_chunks_are_never_trained_on(monkeypatch):

@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 from dataclasses import astuple
 from pathlib import Path
 
@@ -132,6 +133,8 @@ def test_a_run_that_is_stopped_or_extended_ends_with_the_same_network():
     for title in ("Iteration 2 of 3: self-play", "Iteration 3 of 3: training"):
         with pytest.raises(KeyboardInterrupt):
             api.train(*TINY_HEX, iterations=3, observer=StopsAt(title))
+    for name in ("networks", "selfplay"):  # the journal alone is enough
+        shutil.rmtree(Path(unbroken["network"]).with_name(name))
     resumed = api.train(*TINY_HEX, iterations=3)
     assert (Path(resumed["network"]).read_bytes(), records(resumed)) == (weights, games)
     history = mlflow_client().get_metric_history(resumed["run_id"], "iteration")
