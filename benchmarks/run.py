@@ -9,6 +9,7 @@ PARTS = {
     "matches": "matches",
     "sweep": "matches",
     "peer": "matches",
+    "forward": "forward",
     "searches": "searches",
     "pgs_memory": "searches",
     "alphabeta": "alphabeta",

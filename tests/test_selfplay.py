@@ -10,7 +10,7 @@ from explore import api
 from explore.arena import selfplay
 from explore.errors import InputError
 from explore.games.shogi.hcp import sfen_of_hcp
-from explore.records import hcpe
+from explore.records.targets import candidates_of
 
 SMALL = (*QUICK, "max_plies=30", "seed=0")
 
@@ -90,7 +90,7 @@ def test_a_random_move_is_played_but_not_taught():
 
 
 def targets(result, temperature=1.0):
-    table = np.frombuffer(hcpe.candidates_of(result, temperature), "<u2").reshape(-1, 2)
+    table = np.frombuffer(candidates_of(result, temperature), "<u2").reshape(-1, 2)
     counts = dict(table.tolist())
     return np.array([counts.get(int(move) & 0x7FFF, 0) for move in result.moves])
 

@@ -18,7 +18,7 @@ from explore.results import as_dict
 from explore.search.player import Player
 from explore.tuning.budget import Budget
 from explore.tuning.goals import GOALS
-from explore.tuning.plan import SweepPlan
+from explore.tuning.plan import WAVE, SweepPlan
 from explore.tuning.planning import plan_sweep
 from explore.tuning.results import Setting, SweepResult, TrialResult
 
@@ -35,7 +35,8 @@ class Sweep(Command[SweepResult]):
             self.players = [*large.samples()[:2], large.baseline, *self.players]
             self.extras = f", confirmed with {self._confirm_keys()}"
         self.roles, self.title = {"baseline": plan.baseline}, f"sweep {plan.name}"
-        self.most_pairs = max(plan.sweep.trials * plan.sweep.games, plan.sweep.confirm_games) // 2
+        at_once = min(plan.sweep.trials, WAVE) * plan.sweep.games
+        self.most_pairs = max(at_once, plan.sweep.confirm_games) // 2
 
     def settings(self) -> Settings:
         learning = self.plan.learning.described() if self.plan.learning else {}

@@ -7,7 +7,6 @@ import cshogi
 import numpy as np
 
 from explore.games.protocol import BLACK, CODE_MASK, PACKED_BYTES, WHITE, Game, Line, Outcome
-from explore.search.temperature import SearchResult, sharpened
 from explore.usi.scores import centipawns_of
 
 GAME = struct.Struct(f"<{PACKED_BYTES}sHBB")  # start, moves, result, opponent
@@ -17,21 +16,6 @@ POSITION = struct.Struct(f"<{PACKED_BYTES}shHBx")  # position, score, best move,
 RESULTS = {None: 0, BLACK: 1, WHITE: 2}
 RESULT_MASK = 3
 FLAGS = {"repetition": 0x04, "declaration": 0x08, "max_plies": 0x10}
-MOST_VISITS = 0xFFFF
-# What a target that is not whole visits adds up to. Moves with under 1 in 20,000 drop out.
-SHARES = 10_000
-
-
-def candidates_of(result: SearchResult, temperature: float) -> bytes:
-    """The policy target, its largest count first."""
-    counts = result.targets
-    if temperature != 1 or not 1 < counts[result.top] <= MOST_VISITS:
-        counts = np.rint(SHARES * sharpened(counts, temperature, result.top))
-    kept = np.flatnonzero(counts)
-    kept = kept[np.lexsort((kept != result.top, -counts[kept]))]
-    table = np.empty((len(kept), 2), "<u2")
-    table[:, 0], table[:, 1] = result.moves[kept].astype(np.int64) & CODE_MASK, counts[kept]
-    return table.tobytes()
 
 
 def only_candidate(move: int) -> bytes:

@@ -11,8 +11,7 @@ from explore.errors import InputError
 from explore.rating.tally import Tally
 from explore.search.player import Player
 from explore.tuning.confirmation import PROBES_FACTOR
-from explore.tuning.plan import SweepPlan
-from explore.tuning.sampler import WAVE
+from explore.tuning.plan import WAVE, SweepPlan
 
 CONFIRM_SHARE = 0.3  # of the time that is left for games
 FEWEST_CONFIRM_GAMES = 32

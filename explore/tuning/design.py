@@ -64,7 +64,7 @@ class Design:
         return [others[place] for place in chosen.elements()]
 
     def _varied_enough(self, points: np.ndarray) -> np.ndarray:
-        """Far from the settings that could win, games tell about them only if the model is right."""
+        """Games far from the settings that could win help only if the model is right."""
         model, least = self._model, self._model.problem.least_variety
         if least is None or not model.variety:
             return points

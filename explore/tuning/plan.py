@@ -25,6 +25,7 @@ from explore.tuning.results import Setting
 from explore.workers.settings import MAX_GAMES, RunSettings
 
 MAX_TRIALS = 1000
+WAVE = 8  # trials at a time: the same on any hardware, so that a sweep repeats
 # A swept preset counts where this key of its section does.
 STANDS_FOR = {"noise": "noise.kind", "temperature": "temperature.schedule"}
 

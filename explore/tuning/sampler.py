@@ -10,8 +10,8 @@ from optuna.trial import FrozenTrial
 from explore.seeds import derive_seed
 from explore.tuning.design import Design
 from explore.tuning.model import Duel, Model, Problem, Trial
+from explore.tuning.plan import WAVE
 
-WAVE = 8  # the same on any hardware, so that a sweep repeats
 EVEN_TRIALS_A_KEY = 2
 
 

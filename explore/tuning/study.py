@@ -21,7 +21,8 @@ from explore.reporting.store import local_uri
 from explore.seeds import derive_seed
 from explore.tuning.model import BASELINE, Model, Problem, Trial
 from explore.tuning.parameters import Choice, Parameter
-from explore.tuning.sampler import WAVE, WaveSampler
+from explore.tuning.plan import WAVE
+from explore.tuning.sampler import WaveSampler
 from explore.tuning.space import Params
 
 VARIETY_CHECKS = 6

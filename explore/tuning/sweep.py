@@ -22,9 +22,8 @@ from explore.tuning.confirmation import Confirmation, book, bookings
 from explore.tuning.effects import Reading
 from explore.tuning.goals.strength import Goal, Varieties
 from explore.tuning.model import BASELINE, Duel, Problem, Trial
-from explore.tuning.plan import SweepPlan
+from explore.tuning.plan import WAVE, SweepPlan
 from explore.tuning.results import Baseline, Confirmed, Estimates, Profile, SweepResult, TrialResult
-from explore.tuning.sampler import WAVE
 from explore.tuning.space import Params, Space
 from explore.tuning.study import Tuner
 
