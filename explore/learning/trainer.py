@@ -53,7 +53,7 @@ class Trainer:
         self._game, self._settings = game, settings
         self._device, precision = torch.device(device), training_precision(device, precision)
         # Once glibc has freed a block this large, it keeps freed memory for the next step.
-        # Otherwise it gives it back to the system, and page faults take a quarter of each step.
+        # Otherwise it may give it back, and page faults then take up to a quarter of each step.
         torch.empty(LARGE_BLOCK_BYTES, dtype=torch.uint8)
         self.model = Trainable(graph, self._device)
         self._autocast = torch.autocast(self._device.type, DTYPES[precision], precision != "fp32")
