@@ -13,6 +13,7 @@ def serve_usi(
     if player.is_engine:
         raise InputError(f"{player.name} is already a USI engine. Run it directly.")
 
+    import scipy.linalg  # noqa: F401  as in a worker, before stdin is read
     import torch
 
     from explore.networks.device import resolve

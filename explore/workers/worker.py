@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+import scipy.linalg  # noqa: F401  numba loads it later, which hangs Windows while stdin is read
 import torch
 
 from explore.errors import InputError, RunError
