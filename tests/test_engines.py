@@ -214,7 +214,7 @@ def test_swept_options_reach_the_engine_and_the_recommended_file():
         "engine.options.Skill Level": "interval(0, 9)",
         "engine.options.Style (new)": ["very wild"],
     }
-    write("options.yaml", json.dumps({"baseline": mock(), "goal": "strength", "params": params}))
+    write("options.yaml", json.dumps({"baseline": mock(), "goal": "tradeoff", "params": params}))
     result = api.sweep("options.yaml", trials=3, games=2, confirm_games=2, probes=16, max_plies=3)
     levels = [trial["params"]["engine.options.Skill Level"] for trial in result["trials"]]
     assert all(f"setoption name Skill Level value {level}\n" in commands() for level in levels)

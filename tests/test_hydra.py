@@ -43,7 +43,7 @@ def test_a_sweep_extends_another():
         ("temperature.value_cutoff", Scale(0.01, 1, log=True)),
         ("noise.epsilon", Choice((0.1, 0.2))),
     ]
-    assert sweep("defaults: [_self_, temperature]\ntrials: 8").sweep.trials == 32
+    assert sweep("defaults: [_self_, temperature]\ntrials: 8").sweep.trials == 24
 
 
 def test_a_sweep_extends_the_one_that_it_shadows():

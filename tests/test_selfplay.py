@@ -118,11 +118,13 @@ def test_gumbel_teaches_its_improved_policy():
 
 
 def test_distinct_positions_are_estimated_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(selfplay, "EXACT_POSITIONS", 4096)
-    keys, counter = np.random.default_rng(0).integers(2**63, size=100_000), selfplay._DistinctKeys()
-    for part in np.array_split(np.tile(keys, 2), 50):
-        counter.add(part.tobytes())
-    assert counter.count() == pytest.approx(100_000, rel=0.05)
+    result = api.selfplay("alphazero", *SMALL, out="games.hcpe3", games=128)
+    twice = [record | {"hcpe3": ""} for record in records(result)] * 2
+    exact = selfplay.count(SHOGI, twice).distinct_positions
+    assert 3000 < exact == result["distinct_positions"]
+    monkeypatch.setattr(selfplay, "EXACT_POSITIONS", 1024)
+    estimate = selfplay.count(SHOGI, twice).distinct_positions
+    assert exact != estimate == pytest.approx(exact, rel=0.1)
 
 
 def test_a_handicap_start_survives_packing():

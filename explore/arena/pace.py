@@ -14,7 +14,8 @@ Play = Callable[[Sequence[GameJob]], list[PlayedGame]]
 SECONDS = 1.2
 MOST_SIMULATIONS, MOST_PLIES = 32, 12  # time grows in step with simulations, so few will do
 GAMES_A_WORKER, GAMES_AN_ENGINE = 32, 2
-SHOGI_PLIES, HEX_PLIES_A_CELL = 92, 0.55
+SHOGI_PLIES, HEX_PLIES_A_CELL = 80, 0.55  # a lopsided match has about 56 plies, an even one 88
+FULL_RUN_SHARE = 0.7  # of the measured time: a real run has fuller batches and a warm cache
 
 
 def typical_plies(game: Game, max_plies: int) -> float:
@@ -52,6 +53,7 @@ def seconds_a_move(
     first = timed(1, 0)
     plies = min(MOST_PLIES, max(2, round(SECONDS / (first * count))))
     scale = sum(x.algorithm.cost for x in players) / sum(x.algorithm.cost for x in small)
+    scale *= FULL_RUN_SHARE if all(player.has_network for player in players) else 1
     return timed(1 + plies, 0 if alone else 1) * scale
 
 
