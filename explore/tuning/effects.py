@@ -84,7 +84,9 @@ class Reading:
     def _gain(self) -> float:
         """Near a peak, twice the games halve the Elo that the choice loses."""
         short = self._model.features(self._optima) - self._model.features(self._point[None])
-        return max(0.0, ELO_PER_UNIT * float((short * self._draws.strength).sum(1).mean()) / 2)
+        # In a draw where the choice has too little variety, its extra strength repays no loss.
+        losses = (short * self._draws.strength).sum(1).clip(min=0)
+        return ELO_PER_UNIT * float(losses.mean()) / 2
 
     def _bands(self, points: np.ndarray) -> tuple[list[float], list[float], list[float]]:
         """The curve stays within what trials measured, where the model may overshoot."""
