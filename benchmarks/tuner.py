@@ -13,11 +13,11 @@ from surfaces import HELD_OUT, NAMES, TUNED_ON, Surface
 from threadpoolctl import threadpool_limits
 
 from explore.rating.elo import rate
-from explore.tuning.effects import Reading
-from explore.tuning.model import BASELINE, Duel, Problem, Trial
 from explore.tuning.parameters import Scale
-from explore.tuning.space import Space
 from explore.tuning.study import Tuner
+from explore.tuning.surrogate.effects import Reading
+from explore.tuning.surrogate.model import BASELINE, Duel, Problem, Trial
+from explore.tuning.surrogate.space import Space
 from explore.tuning.sweep import DUELS
 
 GAMES, TRIALS_A_KEY, CONFIRM_GAMES = 80, 24, 512

@@ -9,10 +9,10 @@ import pytest
 from helpers import QUICK
 
 from explore import api
-from explore.tuning.model import Duel, Problem, Trial
 from explore.tuning.parameters import Choice, Scale
-from explore.tuning.space import Space
 from explore.tuning.study import Tuner
+from explore.tuning.surrogate.model import Duel, Problem, Trial
+from explore.tuning.surrogate.space import Space
 
 READ = """
 import json, sys, optuna

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from explore.rating.elo import score_of
-from explore.tuning.effects import Reading
-from explore.tuning.model import BASELINE, Duel, Problem, Trial
 from explore.tuning.parameters import Choice, Scale
-from explore.tuning.space import Space
 from explore.tuning.study import Tuner
-from explore.tuning.surface import Features, Surface
+from explore.tuning.surrogate.effects import Reading
+from explore.tuning.surrogate.model import BASELINE, Duel, Problem, Trial
+from explore.tuning.surrogate.space import Space
+from explore.tuning.surrogate.surface import Features, Surface
 
 UNIT = Scale(0.0, 1.0)
 

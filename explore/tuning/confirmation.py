@@ -12,7 +12,7 @@ from explore.search.player import Player
 from explore.seeds import derive_seed
 from explore.tuning.plan import SweepPlan
 from explore.tuning.results import Profile
-from explore.tuning.space import Params
+from explore.tuning.surrogate.space import Params
 
 PROBES_FACTOR = 2
 UNMEASURED = Profile(None, None, None, None)

@@ -8,9 +8,9 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
 from explore.seeds import derive_seed
-from explore.tuning.design import Design
-from explore.tuning.model import Duel, Model, Problem, Trial
 from explore.tuning.plan import WAVE
+from explore.tuning.surrogate.design import Design
+from explore.tuning.surrogate.model import Duel, Model, Problem, Trial
 
 EVEN_TRIALS_A_KEY = 2
 

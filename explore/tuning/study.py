@@ -19,11 +19,11 @@ from explore.rating.bradley_terry import rate_against_first
 from explore.rating.elo import Z_95, Rating, moments, rate, standard_error
 from explore.reporting.store import local_uri
 from explore.seeds import derive_seed
-from explore.tuning.model import BASELINE, Model, Problem, Trial
 from explore.tuning.parameters import Choice, Parameter
 from explore.tuning.plan import WAVE
 from explore.tuning.sampler import WaveSampler
-from explore.tuning.space import Params
+from explore.tuning.surrogate.model import BASELINE, Model, Problem, Trial
+from explore.tuning.surrogate.space import Params
 
 VARIETY_CHECKS = 6
 VARIETY_TOLERANCE = 0.01

@@ -19,13 +19,13 @@ from explore.search.player import Player
 from explore.storage import printable
 from explore.tuning.budget import Budget
 from explore.tuning.confirmation import Confirmation, book, bookings
-from explore.tuning.effects import Reading
 from explore.tuning.goals.strength import Goal, Varieties
-from explore.tuning.model import BASELINE, Duel, Problem, Trial
 from explore.tuning.plan import WAVE, SweepPlan
 from explore.tuning.results import Baseline, Confirmed, Estimates, Profile, SweepResult, TrialResult
-from explore.tuning.space import Params, Space
 from explore.tuning.study import Tuner
+from explore.tuning.surrogate.effects import Reading
+from explore.tuning.surrogate.model import BASELINE, Duel, Problem, Trial
+from explore.tuning.surrogate.space import Params, Space
 
 DUELS = 4  # a trial's games are shared among so many opponents, or fewer
 

@@ -14,7 +14,7 @@ from explore.rating.tally import Tally
 from explore.search.player import Player
 from explore.tuning.goals.strength import Goal, Play, Varieties
 from explore.tuning.plan import SweepPlan
-from explore.tuning.space import Params
+from explore.tuning.surrogate.space import Params
 
 
 class Learning(Goal):

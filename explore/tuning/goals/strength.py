@@ -10,7 +10,7 @@ from explore.rating.tally import Tally
 from explore.reporting.wording import elo_with_interval
 from explore.search.player import Player
 from explore.tuning.plan import SweepPlan
-from explore.tuning.space import Params
+from explore.tuning.surrogate.space import Params
 
 AS_VARIED = 0.95
 Play = Callable[[Pairing], Tally]  # plays a confirmation to its size

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from explore.tuning.model import BASELINE, Model
+from explore.tuning.surrogate.model import BASELINE, Model
 
 CONTENDERS = 32
 MIRROR_RADII = (0.08, 0.14, 0.2, 0.3)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 from scipy.spatial.distance import cdist
 
-from explore.tuning.space import Space
+from explore.tuning.surrogate.space import Space
 
 WIGGLE_LENGTH, WIGGLES = 0.45, 8  # of one key's effect, beyond its slope and bend
 JOINT_LENGTH = 0.6  # of the effect of all keys together, when there are two

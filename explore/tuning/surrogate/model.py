@@ -10,8 +10,8 @@ from scipy.special import expit
 
 from explore.rating.bradley_terry import ELO_PER_UNIT
 from explore.rating.elo import moments
-from explore.tuning.space import Params, Space
-from explore.tuning.surface import Features, Surface
+from explore.tuning.surrogate.space import Params, Space
+from explore.tuning.surrogate.surface import Features, Surface
 
 BASELINE = -1  # as an opponent; any other is a trial's number
 # Strength is in logits of the score, of which one is 174 Elo.

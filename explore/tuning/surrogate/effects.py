@@ -6,10 +6,10 @@ import numpy as np
 
 from explore.rating.bradley_terry import ELO_PER_UNIT
 from explore.rating.elo import Z_95, Rating
-from explore.tuning.model import Model
 from explore.tuning.parameters import Choice
 from explore.tuning.results import Effect, Estimates, FrontPoint
-from explore.tuning.space import Params
+from explore.tuning.surrogate.model import Model
+from explore.tuning.surrogate.space import Params
 
 DRAWS = 160
 CURVE_POINTS = 41
