@@ -34,7 +34,8 @@ class Deadline:
 
     def __init__(self, seconds: float) -> None:
         self.seconds, self._started = seconds, time.monotonic()
-        self.name = f"within {seconds:g} s"  # under which the journal keeps the sizes that fitted
+        self.name = f"within {seconds:g} s"
+        self.note = f"fitted/{self.name}"  # under which the journal keeps the size that fitted
 
     def count_earlier(self, seconds: float) -> None:
         self._started -= seconds

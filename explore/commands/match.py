@@ -136,11 +136,11 @@ class Match(Command[MatchResult]):
         return schedule
 
     def _pairs_that_fit(self, arena: Arena, most: int) -> int:
-        if not self.deadline or f"fitted/{self.deadline.name}" in arena.journal.notes:
+        if not self.deadline or self.deadline.note in arena.journal.notes:
             return most
         pace = 2 * arena.typical_plies * arena.seconds_a_move(self.players)
         tally = self.deadline.fill(arena, "match", most, pace, lambda n: self._play(arena, n).tally)
-        arena.journal.note(f"fitted/{self.deadline.name}", 2 * tally.pairs)
+        arena.journal.note(self.deadline.note, 2 * tally.pairs)
         return tally.pairs
 
     def _varieties(self, arena: Arena) -> dict[str, dict[str, float]]:

@@ -130,7 +130,7 @@ class Command(abc.ABC, Generic[Result]):
         journal = self.open_journal(arena, fresh)
         if self.deadline:
             self.deadline.count_earlier(journal.seconds)
-            asked = journal.notes.get(f"fitted/{self.deadline.name}", asked)
+            asked = journal.notes.get(self.deadline.note, asked)
         if (stored := max(journal.finished_sizes, default=0)) >= asked:
             larger = f", for {self.size_key}={stored}" * (stored > asked)
             arena.observer.say(f"This run is stored{larger}. --fresh plays it again.")
@@ -232,7 +232,7 @@ def _publish(
 
 
 def warn_of_copies(arena: Arena, pairings: Sequence[Pairing], wanted: int) -> None:
-    """`wanted` counts pairs, or the games of self-play."""
+    """`wanted` counts pairs."""
     if not arena.listed:
         return
     count = len(arena.listed.lines)

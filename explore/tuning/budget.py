@@ -30,7 +30,8 @@ class Budget:
         self._confirm_players = samples if large is plan else [large.samples()[2], large.baseline]
         early, probes = min(sweep.variety_plies, self._plies), sweep.probes * with_variety
         tail = arena.tail_games * self._plies
-        self._each_wave = tail + 2 * probes * len(variety.alike(samples))
+        each_wave = tail + 2 * probes * len(variety.alike(samples))
+        self._trial_moves = sweep.games * self._plies + each_wave / WAVE
         self._setup = variety.games_for(probes) * early + 2 * probes * (1 + VARIETY_CHECKS)
         searches = len(variety.alike(self._confirm_players))
         self._profiles = (
@@ -44,9 +45,8 @@ class Budget:
 
     def workload(self, trials: int) -> list[tuple[list[Player], float]]:
         """Players, and the moves that they make."""
-        sweep = self._plan.sweep
-        in_trials = self._setup + trials * (sweep.games * self._plies + self._each_wave / WAVE)
-        confirming = self._profiles + sweep.confirm_games * self._plies
+        in_trials = self._setup + trials * self._trial_moves
+        confirming = self._profiles + self._plan.sweep.confirm_games * self._plies
         return [(self._trial_players, in_trials), (self._confirm_players, confirming)]
 
     def start(self) -> None:
@@ -64,26 +64,25 @@ class Budget:
     def waves(self, most: int) -> Iterator[tuple[int, int]]:
         """Each one's first trial and its end. One is played before the next is asked for."""
         journal, deadline, first = self._arena.journal, self.deadline, 0
-        noted = deadline and journal.notes.get(f"fitted/{deadline.name}")
+        noted = deadline and journal.notes.get(deadline.note)
         stored = max(journal.finished_sizes, default=0)
-        moves = self._plan.sweep.games * self._plies + self._each_wave / WAVE  # of one trial
         while first < (noted or most):
             count = min(WAVE, (noted or most) - first)
             if deadline and not noted:
                 reserve = self._confirming_seconds(CONFIRM_SHARE * deadline.seconds)
-                fitting = round((deadline.left() - reserve) / (self._pace * moves))
+                fitting = round((deadline.left() - reserve) / (self._pace * self._trial_moves))
                 count = min(count, max(fitting, stored - first, 0 if first else 2))
             if count <= 0:
                 break
             is_new, started = not journal.result(f"trial-{first}", 0), time.monotonic()
             yield first, (first := first + count)
             if is_new and deadline and not noted:
-                pace = (time.monotonic() - started) / (count * moves)
+                pace = (time.monotonic() - started) / (count * self._trial_moves)
                 self._pace, self._confirm_pace = pace, self._confirm_pace * pace / self._pace
             if count < WAVE:
                 break
         if deadline:
-            journal.note(f"fitted/{deadline.name}", first)
+            journal.note(deadline.note, first)
 
     def confirm_games(self) -> int:
         """With a time limit, the most that could fit."""

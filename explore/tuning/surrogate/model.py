@@ -68,19 +68,24 @@ class Model:
         rows = self.features(self.space.points_of(settings))
         return Surface(self.features, rows, lambda _: data, VARIETY_SCALE)
 
+    @property
+    def limits(self) -> Surface | None:
+        """The model of variety, if the goal asks for some."""
+        return None if self.problem.least_variety is None else self.variety
+
     def add_variety(self, params: Params, variety: float) -> None:
         self._varieties.append((params, variety))
         self.__dict__.pop("variety", None)
 
     def draws(self, count: int) -> Belief:
-        limits = self.problem.least_variety is not None and self.variety
+        limits = self.limits
         return Belief(
             self.strength.draws(count, self.rng), limits.draws(count, self.rng) if limits else None
         )
 
     def best(self, caution: float = 0.5) -> np.ndarray:
         """The best point on average, with variety taken `caution` deviations below its mean."""
-        limits = self.problem.least_variety is not None and self.variety
+        limits = self.limits
         variety = np.tile(limits.weights, (4, 1)) if limits else None
         means = Belief(np.tile(self.strength.weights, (4, 1)), variety)
         points = self.optima(means, 48, caution)
@@ -116,8 +121,7 @@ class Model:
 
     def precision(self, games: np.ndarray | float, gaps: np.ndarray) -> np.ndarray:
         """Of the gap in strength that so many games measure."""
-        spread = (expit(gaps) * expit(-gaps)).clip(0.01)
-        return 1 / (1 / (games * spread) + (self.problem.luck / ELO_PER_UNIT) ** 2)
+        return 1 / (1 / (games * _spread(gaps)) + (self.problem.luck / ELO_PER_UNIT) ** 2)
 
     def _fit_strength(self) -> Surface:
         duels = [(n, duel) for n, trial in enumerate(self.trials) for duel in trial.duels]
@@ -131,7 +135,12 @@ class Model:
 
         def observe(gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """A step of logistic regression, by weighted least squares."""
-            spread = (expit(gaps) * expit(-gaps)).clip(0.01)
-            return gaps + ((scores - expit(gaps)) / spread).clip(-4, 4), self.precision(games, gaps)
+            steps = ((scores - expit(gaps)) / _spread(gaps)).clip(-4, 4)
+            return gaps + steps, self.precision(games, gaps)
 
         return Surface(self.features, rows, observe, STRENGTH_SCALE)
+
+
+def _spread(gaps: np.ndarray) -> np.ndarray:
+    """The variance of one game's score."""
+    return np.asarray(expit(gaps) * expit(-gaps)).clip(0.01)
