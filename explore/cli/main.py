@@ -1,28 +1,19 @@
 """The commands. Everything heavy is imported inside them, so that `--help` is instant."""
 
-import contextlib
 import functools
 import importlib
 import os
 import re
 import shlex
-import signal
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from explore import __version__
-from explore.errors import InputError, RunError, is_disk_full
-from explore.storage import printable
+from explore.cli.exchange import export, imports
+from explore.cli.shared import PLAYER_HELP, AsJson, Overrides, PlayerOverrides, exit_codes
 
-_keys = functools.partial(typer.Argument, metavar="[KEY=VALUE]...")
-Overrides = Annotated[
-    list[str] | None, _keys(help="Such as games=1000 or all.search.simulations=128.")
-]
-PlayerOverrides = Annotated[list[str] | None, _keys(help="Such as search.simulations=800.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
 ]
@@ -30,43 +21,12 @@ Fresh = Annotated[bool, typer.Option("--fresh", help="Start over. The earlier ru
 Multirun = Annotated[
     bool, typer.Option("--multirun", "-m", help="One run for each value, as in seed=1,2,3.")
 ]
-DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
-INTERRUPTED = "Interrupted. Run the same command again to resume."
-PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
 SWEEP_HELP = "Search for better settings than a baseline's, and confirm the best on fresh games."
 TRAIN_HELP = "Train a network from data or by Expert Iteration, or alpha-beta's weights."
-EXPORT_HELP = "Write games as KIF or CSA, a network as ONNX, or settings for dlshogi."
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-export = typer.Typer(no_args_is_help=True, help=EXPORT_HELP)
 app.add_typer(export, name="export")
-
-
-@contextlib.contextmanager
-def exit_codes(interrupted: str = INTERRUPTED) -> Iterator[None]:
-    stopped = False
-
-    def stop(*_: object) -> None:
-        nonlocal stopped
-        stopped = True
-        raise KeyboardInterrupt
-
-    for number in (signal.SIGINT, signal.SIGTERM):  # a background job starts out deaf to SIGINT
-        signal.signal(number, stop)
-    try:
-        yield
-    except (Exception, KeyboardInterrupt) as error:
-        # Compiled libraries turn an interrupt into errors of their own.
-        if stopped or isinstance(error, KeyboardInterrupt):
-            message, status = interrupted, 130
-        elif is_disk_full(error):
-            message, status = f"Error: {DISK_FULL}", 1
-        elif isinstance(error, InputError | RunError | OSError):
-            message, status = f"Error: {error}", 2 if isinstance(error, InputError) else 1
-        else:
-            raise
-        typer.echo(printable(message), err=True)
-        raise typer.Exit(status) from None
+app.add_typer(imports, name="import")
 
 
 def _play(
@@ -219,35 +179,3 @@ def export_games(
         form = str(context.command.name)
         folder = out or source.parent / form
         typer.echo(f"Wrote {kifu.export_games(source, form, folder)} games to {folder}")
-
-
-@export.command()
-def onnx(
-    network: Annotated[str, typer.Argument(help="A network file or checkpoint, or `default`.")],
-    out: Annotated[Path, typer.Option(help="The file to write.")],
-    overrides: Annotated[list[str] | None, _keys(help="activation, game or board_size.")] = None,
-) -> None:
-    """A network as ONNX, which dlshogi's engine loads."""
-    with exit_codes():
-        from explore.commands.export import export_onnx
-
-        typer.echo(f"Wrote {export_onnx(network, out, overrides or ())}")
-
-
-@export.command()
-def dlshogi(
-    player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
-    overrides: PlayerOverrides = None,
-    opening_plies: Annotated[
-        int, typer.Option(min=0, help="Plies of the openings that the USI engine is given.")
-    ] = 0,
-    as_json: AsJson = False,
-) -> None:
-    """A player's settings as dlshogi's USI options and self-play flags."""
-    with exit_codes():
-        from explore.cli import output
-        from explore.commands.export import dlshogi_settings
-        from explore.config.runs import one_player
-
-        found, _, _ = one_player(player, overrides or ())
-        output.show(dlshogi_settings(found, opening_plies), as_json, output.dlshogi)

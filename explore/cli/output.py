@@ -13,7 +13,6 @@ import yaml
 from rich.cells import cell_len, set_cell_size
 
 from explore.reporting.report import Report
-from explore.reporting.wording import value_text
 from explore.storage import shortened
 
 Result = Mapping[str, Any]
@@ -44,19 +43,6 @@ def finished(report: Report, result: Result) -> str:
     }
     where = aligned([(title, _link(link)) for title, link in links.items()])
     return "\n" + "\n\n".join(["\n".join([report.verdict, *report.details]), *tables, where])
-
-
-def dlshogi(result: Result) -> str:
-    options = [f"setoption name {name} value {x}" for name, x in result["usi_options"].items()]
-    flags = " ".join(f"--{name} {value_text(x)}" for name, x in result["selfplay_flags"].items())
-    left_over = [f"{key}: {value_text(value)}" for key, value in result["left_over"].items()]
-    sections = {
-        "USI options": options,
-        "Self-play flags": [flags],
-        "Settings that dlshogi has no counterpart for": left_over or ["none"],
-        "Notes": result["notes"],
-    }
-    return "\n\n".join("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items())
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -3,7 +3,6 @@
 An outside engine is asked directly instead, so a job that has one holds up its worker.
 """
 
-import functools
 import heapq
 from collections import deque
 from collections.abc import Generator
@@ -11,19 +10,16 @@ from typing import Any
 
 from explore.games.protocol import FORFEITS, Game, Outcome, Position
 from explore.jit import mix, uniform
-from explore.linear.gradient import Trace
 from explore.rating.variety import disagreement
 from explore.records import hcpe
-from explore.records.targets import candidates_of
-from explore.search.request import Adaptation, CompiledPlayer, Question
+from explore.search.request import Question
 from explore.search.searcher import Searcher
-from explore.search.temperature import SearchResult, choose_move, move_distribution, temperature_at
+from explore.search.temperature import SearchResult, move_distribution, temperature_at
 from explore.usi.client import Answer
 from explore.usi.process import EngineFailure
 from explore.workers.engines import Engines
 from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, Turn
-
-_compiled = functools.lru_cache(maxsize=256)(CompiledPlayer)
+from explore.workers.turns import SearchedTurns, compiled_player
 
 
 def play_game(
@@ -34,12 +30,8 @@ def play_game(
     seated = {
         side: engines.take(player) for side, player in enumerate(job.players) if player.is_engine
     }
-    compiled = [_compiled(player) for player in job.players]
-    adaptations = Adaptation(), Adaptation()
-    trace = job.leaf_rule and Trace(job.leaf_rule.learner, job.leaf_rule.td_lambda)
-    self_play = job.self_play
+    own_turns, self_play = SearchedTurns(job), job.self_play
     random_moves = self_play.random_moves if self_play else 0
-    exhaustive = job.resign_below is not None or self_play is not None
     moves: list[str] = []
     first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
     while not (
@@ -61,20 +53,7 @@ def play_game(
                 engines.report_failure(job.players[mover], failure)
                 turn = Outcome(1 - mover, failure.reason, str(failure))
         else:
-            left, seed, own = job.max_plies - ply, mix(job.seed, 2 * ply), adaptations[mover]
-            result = yield Question(
-                position, compiled[mover], ply, left, seed, exhaustive, own, job.seed
-            )
-            temperature = job.players[mover].temperature
-            choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
-            visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
-            target = candidates_of(result, self_play.target_temperature) if self_play else b""
-            turn = Turn(
-                int(result.moves[choice]), result.value, visits, choice == result.top, target
-            )
-            if trace:
-                chances = move_distribution(result, temperature, ply)
-                trace.add(position.board, result, choice, chances, temperature_at(temperature, ply))  # type: ignore[attr-defined]
+            turn = yield from own_turns.take(position, ply)
 
         if isinstance(turn, Outcome):
             outcome = turn
@@ -105,7 +84,7 @@ def play_game(
         [turn.top for turn in turns],
         first_to_give_up,
         hcpe3,
-        trace.gradient(outcome.winner) if trace else None,
+        own_turns.trace.gradient(outcome.winner) if own_turns.trace else None,
     )
 
 
@@ -134,7 +113,9 @@ def probe(
         first, second = (_replay(engines, job, position.turn) for _ in range(2))
         return [float(first != second)] * len(job.players)
     # The hottest one's search runs to its end if any needs that.
-    compiled = _compiled(max(job.players, key=lambda x: temperature_at(x.temperature, job.ply)))
+    compiled = compiled_player(
+        max(job.players, key=lambda x: temperature_at(x.temperature, job.ply))
+    )
     runs = []
     for run in range(2):
         seed = mix(job.seed, run)

@@ -1,0 +1,49 @@
+"""What the commands have in common: their options, and how they end."""
+
+import contextlib
+import functools
+import signal
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from explore.errors import InputError, RunError, is_disk_full
+from explore.storage import printable
+
+keys_argument = functools.partial(typer.Argument, metavar="[KEY=VALUE]...")
+Overrides = Annotated[
+    list[str] | None, keys_argument(help="Such as games=1000 or all.search.simulations=128.")
+]
+PlayerOverrides = Annotated[list[str] | None, keys_argument(help="Such as search.simulations=800.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
+INTERRUPTED = "Interrupted. Run the same command again to resume."
+PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
+
+
+@contextlib.contextmanager
+def exit_codes(interrupted: str = INTERRUPTED) -> Iterator[None]:
+    stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):  # a background job starts out deaf to SIGINT
+        signal.signal(number, stop)
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        # Compiled libraries turn an interrupt into errors of their own.
+        if stopped or isinstance(error, KeyboardInterrupt):
+            message, status = interrupted, 130
+        elif is_disk_full(error):
+            message, status = f"Error: {DISK_FULL}", 1
+        elif isinstance(error, InputError | RunError | OSError):
+            message, status = f"Error: {error}", 2 if isinstance(error, InputError) else 1
+        else:
+            raise
+        typer.echo(printable(message), err=True)
+        raise typer.Exit(status) from None
