@@ -9,6 +9,7 @@ from explore.networks.files import NetworkFile
 from explore.search.algorithms.base import Algorithm, algorithm_named
 from explore.search.engine_settings import EngineSettings
 from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
+from explore.search.training_settings import TrainingSettings
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Player:
     temperature: TemperatureSettings = field(default_factory=TemperatureSettings)
     engine: EngineSettings = field(default_factory=EngineSettings)
     weights: Weights | None = None  # only `alphabeta` has them
+    training: TrainingSettings = field(default_factory=TrainingSettings)
 
     @property
     def algorithm(self) -> Algorithm:

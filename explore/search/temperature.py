@@ -37,6 +37,11 @@ def phase_at(settings: TemperatureSettings, ply: int) -> str:
     return "middlegame" if ply < settings.opening_plies + settings.middlegame_plies else "endgame"
 
 
+def is_random_ply(settings: TemperatureSettings, ply: int) -> bool:
+    """One of those that start dlshogi's self-play. Some of its rules do not apply to them."""
+    return settings.schedule == "dlshogi" and ply < settings.plies
+
+
 def temperature_at(settings: TemperatureSettings, ply: int) -> float:
     if settings.schedule == "phases":
         return getattr(settings, phase_at(settings, ply))

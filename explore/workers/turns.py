@@ -3,12 +3,18 @@
 import functools
 from collections.abc import Generator
 
-from explore.games.protocol import Position
+from explore.games.protocol import Outcome, Position
 from explore.jit import mix, uniform
 from explore.linear.gradient import Trace
 from explore.records.targets import candidates_of
 from explore.search.request import Adaptation, CompiledPlayer, Question
-from explore.search.temperature import SearchResult, choose_move, move_distribution, temperature_at
+from explore.search.temperature import (
+    SearchResult,
+    choose_move,
+    is_random_ply,
+    move_distribution,
+    temperature_at,
+)
 from explore.workers.jobs import GameJob, Turn
 
 compiled_player = functools.lru_cache(maxsize=256)(CompiledPlayer)
@@ -22,13 +28,22 @@ class SearchedTurns:
         self._compiled = [compiled_player(player) for player in job.players]
         self._exhaustive = job.resign_below is not None or job.self_play is not None
         self.trace = job.leaf_rule and Trace(job.leaf_rule.learner, job.leaf_rule.td_lambda)
+        self._values = {ply: turn.value for ply, turn in enumerate(job.so_far)}
 
-    def take(self, position: Position, ply: int) -> Generator[Question, SearchResult, Turn]:
+    def take(
+        self, position: Position, ply: int
+    ) -> Generator[Question, SearchResult, Turn | Outcome]:
         job, mover = self._job, position.turn
+        # In a record only the side to move can resign, so a game seen as won has one more ply.
+        if self._is_decided(ply - 1, 1 - mover, won=True):
+            return Outcome(1 - mover, "resignation")
         left, seed, own = job.max_plies - ply, mix(job.seed, 2 * ply), self._adaptations[mover]
         result = yield Question(
             position, self._compiled[mover], ply, left, seed, self._exhaustive, own, job.seed
         )
+        self._values[ply] = result.value
+        if self._is_decided(ply, mover, won=False):
+            return Outcome(1 - mover, "resignation")
         temperature = job.players[mover].temperature
         choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
         visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
@@ -38,3 +53,10 @@ class SearchedTurns:
             board = position.board  # type: ignore[attr-defined]
             self.trace.add(board, result, choice, chances, temperature_at(temperature, ply))
         return Turn(int(result.moves[choice]), result.value, visits, choice == result.top, target)
+
+    def _is_decided(self, ply: int, side: int, won: bool) -> bool:
+        """Whether this side's search at that ply ends a training game, as won or else as lost."""
+        player, value = self._job.players[side], self._values.get(ply)
+        if not self._job.self_play or value is None or is_random_ply(player.temperature, ply):
+            return False
+        return (1 - value if won else value) < player.training.resign_below

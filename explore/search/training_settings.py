@@ -1,0 +1,17 @@
+"""A player's rules for the games that it plays as training data. Rated games ignore them."""
+
+from dataclasses import dataclass
+
+from explore.fields import setting
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    resign_below: float = setting(
+        0.0,
+        "A training game ends once the mover rates either side's chance below this; 0 is off",
+        0,
+        0.45,
+        group="network",
+        hint="It is the loser's win rate: dlshogi's --threshold 0.99 is 0.005 here.",
+    )
