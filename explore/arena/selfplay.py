@@ -78,8 +78,9 @@ def count(game: Game, records: Iterable[Record]) -> Counts:
             left_out += 1
             continue
         line = Line(record["start"], (*record["opening"], *record["moves"]))
-        new += game.position(line).trail[len(record["opening"]) : -1]
-        positions += len(record["moves"])
+        trained = hcpe.trained_plies(base64.b64decode(record["hcpe3"]))
+        new += np.array(game.position(line).trail[:-1], np.int64)[trained].tobytes()
+        positions += sum(trained)
         if len(new) > 8 * EXACT_POSITIONS:
             smallest, new = _smallest_keys(smallest, new), bytearray()
     smallest = _smallest_keys(smallest, new)

@@ -42,6 +42,9 @@ class TrainSettings:
     td_lambda: float = setting(
         0.9, "λ of the value target (0 is the search's value, 1 the result), or of a trace", 0, 1
     )
+    deblunder: float | None = setting(
+        None, "A move that costs this much win rate does not pass the result back; lc0 has 0.05", 0, 1
+    )
     value_weight: float = setting(1.0, "The value loss's weight; the policy's is 1", 0, 1000)
     score_scale: float = setting(
         CENTIPAWNS_PER_LOGIT, "The score in a record that means a 73% chance", 1, 30_000
@@ -55,6 +58,16 @@ class TrainSettings:
 
 
 @dataclass(frozen=True)
+class RestartSettings:
+    share: float = setting(0.0, "Share of self-play that starts within the last iteration's games", 0, 1)
+    choose: str = setting(
+        "recent",
+        "`recent` is any position; `misjudged` prefers those whose later values were wrong",
+        choices=("recent", "misjudged"),
+    )
+
+
+@dataclass(frozen=True)
 class LearningSettings:
     learner: str = setting(
         "network",
@@ -64,6 +77,10 @@ class LearningSettings:
     model: ModelSettings = field(default_factory=ModelSettings)
     selfplay: SelfPlaySettings = field(default_factory=SelfPlaySettings)
     train: TrainSettings = field(default_factory=TrainSettings)
+    restarts: RestartSettings = field(default_factory=RestartSettings)
+    first_simulations: float = setting(
+        1.0, "The expert starts with this share of its simulations, and rises to all of them", 0.01, 1
+    )
 
 
 _START = (
@@ -79,7 +96,8 @@ _LEAF_ONLY = ("train.batch_games", "train.king_rate")
 _NETWORK_ONLY = (
     *("model.", "start_activation", "selfplay.target_temperature", "selfplay.random_moves"),
     *("train.epochs", "train.batch_size", "train.weight_decay", "train.value_weight"),
-    *("train.score_scale", "train.mirror", "train.shuffle"),
+    *("train.score_scale", "train.mirror", "train.shuffle", "train.deblunder"),
+    *("selfplay.full_searches", "selfplay.quick_search", "restarts.", "first_simulations"),
 )
 LEARNING_KEYS = {
     "start": schema.Key(str, False, None, Rule(_START)),

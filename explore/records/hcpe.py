@@ -42,6 +42,16 @@ def hcpe3_game(
     return GAME.pack(game.pack(opening.start), len(parts), result, 0) + b"".join(parts)
 
 
+def trained_plies(hcpe3: bytes) -> list[bool]:
+    """For each move of a game, whether it has a target."""
+    offset, trained = GAME.size, []
+    for _ in range(GAME.unpack_from(hcpe3)[1]):
+        candidates = MOVE.unpack_from(hcpe3, offset)[2]
+        offset += MOVE.size + candidates * CANDIDATE.size
+        trained.append(candidates > 0)
+    return trained
+
+
 def hcpe_positions(hcpe3: bytes) -> Iterator[bytes]:
     """A shogi game's positions, each with its first candidate."""
     start, moves, result, _ = GAME.unpack_from(hcpe3)

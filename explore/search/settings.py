@@ -70,6 +70,9 @@ class SearchSettings:
         0.27, "How far below its parent an unvisited move starts", 0, 20, hint=HUNDREDTHS
     )
     fpu_reduction_root: float = _puct_root(0.0, "The same at the root", 0, 20, hint=HUNDREDTHS)
+    forced_playouts: float = _puct_root(
+        0.0, "A visited root move gets √(this · prior · visits) visits or more; KataGo has 2", 0, 20
+    )
     td_lambda: float = setting(1.0, "λ of the return that a simulation backs up", 0, 1)
     learning_rate: float = _pgs(
         0.003, f"The step of PGS's update; {UNFROZEN_RATE:.5f} for `pgs_unfrozen`", 0, 1000
@@ -167,7 +170,7 @@ class TemperatureSettings:
     plies: int = _only_if(_STARTS, _WARM)(
         30, "The schedule's length; for `halflife`, the half-life", 0, MAX_PLIES
     )
-    value_cutoff: float | None = _only_if(_WARM, _LASTS, group="puct_root")(
+    value_cutoff: float | None = _only_if(_WARM, _LASTS, group="visits")(
         None, "Never sample a move this far below the top one in win rate", 0, 1, hint=THOUSANDTHS
     )
     opening: float = _phase(0.0, "`phases`: τ in the opening", 0, 100)
@@ -178,7 +181,7 @@ class TemperatureSettings:
     drop: float = _only_if(_schedule_is("dlshogi"), _WARM, _LASTS)(
         0.0, "`dlshogi`: τ falls this much every two plies", 0, 100, hint=THOUSANDTHS
     )
-    cutoff_drop: float = _only_if(_schedule_is("dlshogi"), _CUT, _WARM, _LASTS, group="puct_root")(
+    cutoff_drop: float = _only_if(_schedule_is("dlshogi"), _CUT, _WARM, _LASTS, group="visits")(
         0.0, "`dlshogi`: the value cutoff falls this much every two plies", 0, 1, hint=THOUSANDTHS
     )
 

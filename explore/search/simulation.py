@@ -94,6 +94,8 @@ def read_root(forest: Forest, slot: int, table: np.ndarray) -> tuple[int, float]
     elif not table[5].any():
         for index in range(nodes[0].edge_count):
             table[5, index] = table[1, index]
+    elif search.forced_playouts and table[5, top]:
+        puct.prune_forced(search, table[1], table[3], top, table[5])
     if nodes[0].visits == 1:
         return top, nodes[0].value
     if search.is_gumbel:

@@ -1,7 +1,7 @@
 """Settings of a run as a whole, as opposed to those of a player."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from explore.fields import setting
 from explore.games.hex.rules import DEFAULT_SIZE, MAX_SIZE, MIN_SIZE
@@ -10,7 +10,7 @@ from explore.games.registry import GAME_NAMES, make_game
 from explore.networks.files import NetworkFile
 from explore.records.journal import MAX_GAMES
 from explore.search.player import Player
-from explore.search.settings import MAX_PLIES
+from explore.search.settings import MAX_PLIES, NoiseSettings
 
 
 @dataclass(frozen=True)
@@ -76,3 +76,19 @@ class SelfPlaySettings:
     random_moves: float = setting(
         0.0, "Chance of playing any legal move instead; the target stays the player's", 0, 1
     )
+    full_searches: float = setting(
+        1.0, "Playout caps: the share of moves that get the whole search, and are trained on", 0.01, 1
+    )
+    quick_search: float = setting(
+        0.167, "The other moves get this share of the simulations, and no noise", 0.001, 1
+    )
+
+    def quick_player(self, player: Player) -> Player:
+        simulations = max(1, round(self.quick_search * player.search.simulations))
+        search = replace(player.search, simulations=simulations, gumbel_scale=0.0, forced_playouts=0.0)
+        return replace(player, search=search, noise=NoiseSettings())
+
+    def cost_of_move(self, player: Player) -> float:
+        """In simulations, on average."""
+        full, quick = player.algorithm.cost, self.quick_player(player).algorithm.cost
+        return self.full_searches * full + (1 - self.full_searches) * quick

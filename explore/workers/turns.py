@@ -16,8 +16,16 @@ from explore.search.temperature import (
     temperature_at,
 )
 from explore.workers.jobs import GameJob, Turn
+from explore.search.player import Player
+from explore.workers.settings import SelfPlaySettings
 
 compiled_player = functools.lru_cache(maxsize=256)(CompiledPlayer)
+CAPS_STREAM = 1 << 40  # a counter that no ply reaches
+
+
+@functools.lru_cache(maxsize=256)
+def _quick_player(settings: SelfPlaySettings, player: Player) -> CompiledPlayer:
+    return CompiledPlayer(settings.quick_player(player))
 
 
 class SearchedTurns:
@@ -38,8 +46,11 @@ class SearchedTurns:
         if self._is_decided(ply - 1, 1 - mover, won=True):
             return Outcome(1 - mover, "resignation")
         left, seed, own = job.max_plies - ply, mix(job.seed, 2 * ply), self._adaptations[mover]
+        compiled, is_quick = self._compiled[mover], self._is_quick(ply)
+        if is_quick:
+            compiled = _quick_player(job.self_play, job.players[mover])
         result = yield Question(
-            position, self._compiled[mover], ply, left, seed, self._exhaustive, own, job.seed
+            position, compiled, ply, left, seed, self._exhaustive, own, job.seed
         )
         self._values[ply] = result.value
         if self._is_decided(ply, mover, won=False):
@@ -47,12 +58,18 @@ class SearchedTurns:
         temperature = job.players[mover].temperature
         choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
         visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
-        target = candidates_of(result, job.self_play.target_temperature) if job.self_play else b""
+        target = b""
+        if job.self_play and not is_quick:
+            target = candidates_of(result, job.self_play.target_temperature)
         if self.trace:
             chances = move_distribution(result, temperature, ply)
             board = position.board  # type: ignore[attr-defined]
             self.trace.add(board, result, choice, chances, temperature_at(temperature, ply))
         return Turn(int(result.moves[choice]), result.value, visits, choice == result.top, target)
+
+    def _is_quick(self, ply: int) -> bool:
+        share = self._job.self_play.full_searches if self._job.self_play else 1
+        return share < 1 and uniform(mix(self._job.seed, CAPS_STREAM), ply) >= share
 
     def _is_decided(self, ply: int, side: int, won: bool) -> bool:
         """Whether this side's search at that ply ends a training game, as won or else as lost."""

@@ -18,6 +18,7 @@ from explore.search.returns import lambda_return
 
 Chunk = tuple[DataFile, int]
 PADDING = -1.0
+BLUNDER_WIDTH = 0.03  # of win rate, over which a move turns from sound into a blunder
 
 
 class Batch(NamedTuple):
@@ -121,7 +122,8 @@ class Samples:
             raise file.error(first_game + number, "a candidate is illegal, or none has a visit")
         # Without scores, every position would be pulled toward an even chance.
         td_lambda = settings.td_lambda if file.has_scores else 1.0
-        values = _value_targets(records, sides, td_lambda, settings.score_scale)
+        blunder = math.inf if settings.deblunder is None else settings.deblunder
+        values = _value_targets(records, sides, td_lambda, settings.score_scale, blunder)
         bits = np.packbits(planes.reshape(len(planes), math.prod(self._board)), axis=1)
         return Decoded(bits, scalars, values, move_ends, scored.tobytes())
 
@@ -168,7 +170,7 @@ def _policy_targets(
 
 @kernel
 def _value_targets(
-    records: Records, turns: np.ndarray, td_lambda: float, scale: float
+    records: Records, turns: np.ndarray, td_lambda: float, scale: float, blunder: float
 ) -> np.ndarray:
     """λ-returns, back from each game's result. A move without candidates has no value to add."""
     row = np.count_nonzero(records.moves["candidates"])
@@ -179,10 +181,15 @@ def _value_targets(
             continue
         result = records.games[game]["result"]
         later = 0.5 if result == 0 else 1.0 * (result - 1 != turns[end - 1])
+        reply = np.nan  # the value of the position after the move
         for index in range(end - 1, first - 1, -1):
             move = records.moves[index]
             value = 1 / (1 + np.exp(-move["score"] / scale))
-            later = lambda_return(value, later, td_lambda if move["candidates"] else 1.0)
+            share = td_lambda if move["candidates"] else 1.0
+            explored = move["candidates"] and word(records.data, move["offset"]) != move["code"]
+            if explored and index < end - 1:
+                share *= 1 - min(max((value - (1 - reply) - blunder) / BLUNDER_WIDTH + 0.5, 0), 1)
+            later, reply = lambda_return(value, later, share), value
             if move["candidates"]:
                 row -= 1
                 values[row] = later

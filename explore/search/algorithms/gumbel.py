@@ -12,11 +12,11 @@ from explore.search.tree import Edges, Nodes, Struct, move_value, visits_of
 
 
 class Gumbel(Algorithm):
-    reads = ("network", "search", "gumbel", "puct_below_root")
+    reads = ("network", "search", "gumbel", "puct_below_root", "temperature", "visits")
 
     @property
     def deterministic(self) -> bool:
-        return self.search.gumbel_scale == 0
+        return self.search.gumbel_scale == 0 and not self.temperature.active
 
 
 @kernel

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from explore.jit import as_int, kernel, uniform
+from explore.jit import as_bool, as_int, kernel, uniform
 from explore.search.algorithms.base import Algorithm
 from explore.search.tree import DLSHOGI, NO_CHILD, Edges, Nodes, Struct, move_value, visits_of
 
 
 class Puct(Algorithm):
-    reads = ("network", "search", "puct_root", "puct_below_root", "noise", "temperature")
+    reads = ("network", "search", "puct_root", "puct_below_root", "noise", "temperature", "visits")
     stops_early = True
 
 
@@ -20,12 +20,11 @@ def select(search: Struct, nodes: Nodes, edges: Edges, index: int, boost_chance:
     """
     node = nodes[index]
     first, end = node.first_edge, node.first_edge + node.edge_count
-    c_init, c_base, reduction = search.c_init, search.c_base, search.fpu_reduction
-    if index == 0:
-        c_init, c_base = search.c_init_root, search.c_base_root
-        reduction = search.fpu_reduction_root
     visits = node.visits - 1
-    weight = (c_init + np.log((visits + c_base + 1) / c_base)) * np.sqrt(max(visits, 1))
+    weight, reduction = _prior_weight(search, visits, index == 0), search.fpu_reduction
+    forcing = 0.0
+    if index == 0:
+        reduction, forcing = search.fpu_reduction_root, search.forced_playouts * visits
 
     # Unvisited moves share one Q, so only the likeliest of them can win.
     best, best_score, fresh, fresh_prior, visited_prior = -1, -np.inf, -1, -1.0, 0.0
@@ -39,6 +38,8 @@ def select(search: Struct, nodes: Nodes, edges: Edges, index: int, boost_chance:
                 fresh, fresh_prior = edge_index, prior
             continue
         child = nodes[edge.child]
+        if child.visits * child.visits < forcing * edge.prior:
+            return edge_index
         visited_prior += edge.prior
         score = move_value(child) + weight * prior / (1 + child.visits)
         if score > best_score:
@@ -48,6 +49,34 @@ def select(search: Struct, nodes: Nodes, edges: Edges, index: int, boost_chance:
     urgency = max(0.0, node.total / node.visits - reduction * np.sqrt(visited_prior))
     score = urgency + weight * fresh_prior
     return fresh if score > best_score or (score == best_score and fresh < best) else best
+
+
+@kernel
+def _prior_weight(search: Struct, visits: int, at_root: bool) -> float:
+    c_init, c_base = search.c_init, search.c_base
+    if at_root:
+        c_init, c_base = search.c_init_root, search.c_base_root
+    return (c_init + np.log((visits + c_base + 1) / c_base)) * np.sqrt(max(visits, 1))
+
+
+@kernel
+def prune_forced(
+    search: Struct, priors: np.ndarray, values: np.ndarray, top: int, targets: np.ndarray
+) -> None:
+    """Takes back the forced visits that PUCT would not have given, as KataGo does."""
+    visits = int(targets.sum())
+    weight = _prior_weight(search, visits, as_bool(True))
+    best = values[top] + weight * priors[top] / (1 + targets[top])
+    for index in range(len(targets)):
+        if index == top:
+            continue
+        before = left = targets[index]
+        forced = np.sqrt(search.forced_playouts * priors[index] * visits)
+        while left > 1 and before - left + 1 <= forced:
+            if values[index] + weight * priors[index] / left > best:
+                break
+            left -= 1
+        targets[index] = left if left > 1 else 0
 
 
 @kernel
