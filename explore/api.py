@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from explore.commands.match import Match
+from explore.commands.race import Race
 from explore.commands.run import Command, Settings, execute
 from explore.commands.selfplay import SelfPlay
 from explore.commands.sweep import Sweep
@@ -16,7 +17,7 @@ from explore.commands.tournament import Tournament
 from explore.commands.train import Train
 from explore.config.overrides import Overrides
 
-__all__ = ["match", "selfplay", "sweep", "tournament", "train"]
+__all__ = ["match", "race", "selfplay", "sweep", "tournament", "train"]
 Name = str | os.PathLike[str]
 Override = str | Mapping[str, Any]
 
@@ -44,6 +45,11 @@ def selfplay(player: Name, *overrides: Override, out: Name, **keys: Any) -> dict
 def train(recipe: Name, *overrides: Override, **keys: Any) -> dict[str, Any]:
     """Run a shipped recipe, or one from a file."""
     return _call(Train, [os.fspath(recipe)], overrides, keys)
+
+
+def race(a: Name, b: Name, /, *overrides: Override, **keys: Any) -> dict[str, Any]:
+    """Train with two recipes at `b`'s compute, over several seeds, and compare their networks."""
+    return _call(Race, [os.fspath(a), os.fspath(b)], overrides, keys)
 
 
 def _call(

@@ -9,7 +9,7 @@ import joblib
 
 from explore.arena import folders, pace
 from explore.arena.observer import Observer
-from explore.arena.openings import ListedOpenings, OpeningList, Openings, SampledOpenings
+from explore.arena.openings import OpeningList, Openings, make_openings
 from explore.arena.unfinished import Unfinished
 from explore.games.protocol import BLACK, Outcome
 from explore.identity import identity_of
@@ -47,6 +47,23 @@ class Pairing:
         at_random = self.self_play and self.self_play.random_moves
         return self.a.deterministic and self.b.deterministic and not at_random
 
+    def jobs(self, pair: int, settings: RunSettings, openings: Openings) -> Iterator[GameJob]:
+        playout = settings.resign.playout
+        for game, players in enumerate([(self.a, self.b), (self.b, self.a)]):
+            unpaired = self.self_play or self.leaf_rule
+            opening = self.first_opening + (2 * pair + game if unpaired else pair)
+            yield GameJob(
+                openings[opening],
+                players,
+                derive_seed(settings.seed, self.label, pair, game),
+                settings.max_plies,
+                affinity=opening,
+                resign_below=settings.resign.threshold,
+                play_out=int((pair + 1) * playout) > int(pair * playout),
+                self_play=self.self_play,
+                leaf_rule=self.leaf_rule,
+            )
+
 
 class PlayedPair(NamedTuple):
     pairing: Pairing
@@ -58,6 +75,7 @@ class PlayedPair(NamedTuple):
 
 class Arena:
     journal: Journal
+    is_fresh: bool  # it was asked to use nothing that is stored
     _unfinished: Unfinished
 
     def __init__(
@@ -82,9 +100,7 @@ class Arena:
     def make_openings(
         self, listed: OpeningList | None, network: NetworkFile, seed: int
     ) -> Openings:
-        if listed:
-            return ListedOpenings(listed.lines, seed)
-        return SampledOpenings(self.game, self.pool, self._sampler or network, seed)
+        return make_openings(listed, self.game, self.pool.gather, self._sampler or network, seed)
 
     def close(self) -> None:
         self.pool.close()
@@ -126,6 +142,7 @@ class Arena:
         self.observer.say(f"The earlier run is kept in {aside}.")
 
     def open_journal(self, kind: str, subject: dict[str, Any], fresh: bool) -> Journal:
+        self.is_fresh = fresh
         if fresh and (folder := self.stored_run(kind, subject)):
             self.replace_run(folder)
         stored = None if fresh else self._stored_identity(kind, subject)
@@ -192,13 +209,13 @@ class Arena:
     def typical_plies(self) -> float:
         return pace.typical_plies(self.game, self.settings.max_plies)
 
-    def run_task(self, task: Task) -> Any:
-        """On a worker, or here if none has been started."""
-        return self.pool.gather([task])[0] if self.pool.workers else task.run("cpu", "fp32")
-
     def play_pairs(self, pairs: Sequence[tuple[Pairing, int]]) -> Iterator[PlayedPair]:
         """Play them all at once. One that the journal already holds is not added again."""
-        jobs = [job for pairing, pair in pairs for job in self._jobs(pairing, pair)]
+        jobs = [
+            job
+            for pairing, pair in pairs
+            for job in pairing.jobs(pair, self.settings, pairing.openings or self.openings)
+        ]
         halves: dict[int, PlayedGame] = {}
         for index, played in self._unfinished.run(self.pool, jobs):
             pairing, pair = pairs[index // 2]
@@ -224,20 +241,3 @@ class Arena:
             self._forfeits.add((loser, outcome.reason))
             self.observer.say(f"{loser} forfeits a game: {outcome.detail}")
 
-    def _jobs(self, pairing: Pairing, pair: int) -> Iterator[GameJob]:
-        settings, openings = self.settings, pairing.openings or self.openings
-        playout = settings.resign.playout
-        for game, players in enumerate([(pairing.a, pairing.b), (pairing.b, pairing.a)]):
-            unpaired = pairing.self_play or pairing.leaf_rule
-            opening = pairing.first_opening + (2 * pair + game if unpaired else pair)
-            yield GameJob(
-                openings[opening],
-                players,
-                derive_seed(settings.seed, pairing.label, pair, game),
-                settings.max_plies,
-                affinity=opening,
-                resign_below=settings.resign.threshold,
-                play_out=int((pair + 1) * playout) > int(pair * playout),
-                self_play=pairing.self_play,
-                leaf_rule=pairing.leaf_rule,
-            )

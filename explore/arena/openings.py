@@ -5,7 +5,7 @@ import random
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from explore.errors import InputError, RunError
 from explore.games.protocol import Game, Line
@@ -14,7 +14,7 @@ from explore.networks.files import NetworkFile
 from explore.search.player import Player
 from explore.search.settings import SearchSettings, TemperatureSettings
 from explore.seeds import derive_seed
-from explore.workers.jobs import GameJob, PlayedGame
+from explore.workers.jobs import GameJob, Play, PlayedGame
 from explore.workers.pool import Pool
 from explore.workers.settings import SelfPlaySettings
 
@@ -89,8 +89,8 @@ class ListedOpenings:
 class SampledOpenings:
     """Made in rounds of a fixed size, so opening n is the same however many are wanted."""
 
-    def __init__(self, game: Game, pool: Pool, network: NetworkFile, seed: int) -> None:
-        self._game, self._pool, self._network, self._seed = game, pool, network, seed
+    def __init__(self, game: Game, play: Play, network: NetworkFile, seed: int) -> None:
+        self._game, self._play, self._network, self._seed = game, play, network, seed
         self._lines: list[str] = []  # one string each, and hashes, since there may be millions
         self._seen: set[int] = set()
         self._sampled = 0
@@ -152,9 +152,16 @@ class SampledOpenings:
         mixed = SelfPlaySettings(random_moves=self._random_moves) if self._random_moves else None
         plies = self._plies + 1  # one more than is kept gives the value of the last position
         seeds = {n: derive_seed(self._seed, "openings", n) for n in numbers}
-        return self._pool.gather(
+        return self._play(
             [GameJob(start, players, seed, plies, n, self_play=mixed) for n, seed in seeds.items()]
         )
 
 
-Openings = ListedOpenings | SampledOpenings
+class Openings(Protocol):
+    def __getitem__(self, index: int) -> Line: ...
+
+
+def make_openings(
+    listed: OpeningList | None, game: Game, play: Play, network: NetworkFile, seed: int
+) -> Openings:
+    return ListedOpenings(listed.lines, seed) if listed else SampledOpenings(game, play, network, seed)

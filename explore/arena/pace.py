@@ -8,9 +8,8 @@ from explore.games.protocol import Game, Line
 from explore.networks.files import NetworkFile
 from explore.search.player import Player
 from explore.search.settings import SearchSettings, TemperatureSettings
-from explore.workers.jobs import GameJob, PlayedGame, Turn
+from explore.workers.jobs import GameJob, Play, Turn
 
-Play = Callable[[Sequence[GameJob]], list[PlayedGame]]
 SECONDS = 1.2
 MOST_SIMULATIONS, MOST_PLIES = 32, 12  # time grows in step with simulations, so few will do
 GAMES_A_WORKER, GAMES_AN_ENGINE = 32, 2

@@ -12,7 +12,7 @@ import typer
 
 from explore import __version__
 from explore.cli.exchange import export, imports
-from explore.cli.shared import PLAYER_HELP, AsJson, Overrides, PlayerOverrides, exit_codes
+from explore.cli.shared import PLAYER_HELP, AsJson, Overrides, PlayerOverrides, exit_codes, keys_argument
 
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
@@ -133,6 +133,22 @@ def selfplay(
 
 
 _add_file_command("train", "recipe", "conf/train", TRAIN_HELP)
+
+
+@app.command()
+def race(
+    a: Annotated[str, typer.Argument(help="A recipe's name or file. `explore train` lists ours.")],
+    b: Annotated[str, typer.Argument(help="The recipe to beat. Both get its compute.")],
+    overrides: Annotated[
+        list[str] | None, keys_argument(help="Such as seeds=8 or a.expert=recommended.yaml.")
+    ] = None,
+    as_json: AsJson = False,
+    dry_run: DryRun = False,
+    fresh: Fresh = False,
+    multirun: Multirun = False,
+) -> None:
+    """Measure whether recipe A trains a stronger network than recipe B, for the same compute."""
+    _play("Race", [a, b], overrides, as_json, dry_run, fresh, multirun=multirun)
 
 
 @app.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 from explore.arena import selfplay
 from explore.arena.arena import Arena
 from explore.commands.run import Command, Run, Settings
-from explore.config.overrides import Overrides
+from explore.config.overrides import Overrides, read_overrides
 from explore.identity import identity_of
 from explore.learning.iteration import Iteration, Iterations
 from explore.learning.learners import make_learner
@@ -40,7 +40,7 @@ class Train(Command[TrainResult]):
     kind, size_key = "train", "iterations"
 
     def __init__(self, recipe: str, overrides: Overrides) -> None:
-        self.plan = plan = plan_recipe(recipe, overrides)
+        self.plan = plan = plan_recipe(recipe, read_overrides(overrides))
         self._settings = plan.learning.settings()
         self.run, self.openings, self.players = plan.run, plan.openings, plan.players()
         self.roles, self.title = {}, f"train {plan.name}"
@@ -59,14 +59,13 @@ class Train(Command[TrainResult]):
             "opponent": plan.opponent and plan.opponent.fingerprint(),
         }
         del identity["description"]
-        if self._settings.train.schedule == "constant":
+        if self._settings.train.schedule == "constant" and self._settings.first_simulations == 1:
             del identity["iterations"]  # no earlier iteration depends on it, so the run can grow
         return identity
 
     def check(self, arena: Arena) -> None:
         plan = self.plan
-        self._learner = make_learner(arena, plan.learning)
-        self._learner.follow(plan)
+        self._learner = make_learner(arena, plan)
         selfplay.warn_of_copies(
             arena.observer, plan.expert, self._settings.selfplay, plan.learning.openings
         )

@@ -215,8 +215,12 @@ def differences(a: Player, b: Player) -> dict[str, list[Any]]:
 
 def player_yaml(player: Player) -> str:
     """A file that loads as this player."""
+    return settings_yaml(effective_settings(player))
+
+
+def settings_yaml(settings: Mapping[str, Any]) -> str:
     tree: dict[str, Any] = {}
-    for key, value in effective_settings(player).items():
+    for key, value in settings.items():
         if value is not None:
             *sections, name = key.split(".", 2)
             node = tree

@@ -19,6 +19,7 @@ from explore.games.protocol import Game, Line
 from explore.search.player import Player
 from explore.workers.settings import RunSettings
 
+NAMED_OPENINGS = ("none", "sampled", "first_moves")
 RUN_KEYS = schema.keys_of(RunSettings)
 # Each player's prefix, by its place: a to z, then aa, ab and so on.
 LETTERS = [first + last for first in ("", *"abc") for last in string.ascii_lowercase]
@@ -190,15 +191,17 @@ class Keys:
         return run, self.openings("openings", run.openings, run.rules)
 
     def openings(self, key: str, value: str, game: Game) -> OpeningList | None:
-        if value == "sampled":
-            return None
-        if value == "none":
-            return OpeningList((Line(game.start),))
-        if value == "first_moves":
-            start = game.position(Line(game.start))
-            moves = map(start.notation, start.legal_moves())
-            return OpeningList(tuple(Line(game.start, (move,)) for move in moves))
+        if value in NAMED_OPENINGS:
+            return named_openings(value, game)
         return read_opening_list(self.entries[key].path(), game)
+
+
+def named_openings(name: str, game: Game) -> OpeningList | None:
+    if name == "first_moves":
+        start = game.position(Line(game.start))
+        moves = map(start.notation, start.legal_moves())
+        return OpeningList(tuple(Line(game.start, (move,)) for move in moves))
+    return OpeningList((Line(game.start),)) if name == "none" else None
 
 
 def _nothing_to_delete(entry: Entry, keys: list[str]) -> InputError:

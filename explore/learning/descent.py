@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 
 from explore.arena.arena import Arena, Pairing, PlayedPair
 from explore.arena.schedule import Schedule, Stage
@@ -13,6 +13,7 @@ from explore.learning.settings import LearningSettings, TrainSettings
 from explore.linear.weights import LARGEST, SIZE, Weights, parts_of
 from explore.records.journal import Journal
 from explore.storage import write_whole
+from explore.workers.jobs import PlayedGame
 
 PROGRESS_FORMAT = 1
 MEMORY = 0.98  # of the gradient's mean square, from step to step
@@ -24,8 +25,21 @@ class Progress:
     mean_square: np.ndarray = field(default_factory=lambda: np.zeros(SIZE))
     steps: int = 0
 
-    def after(self, gradient: np.ndarray, train: TrainSettings, last_step: int) -> "Progress":
-        """RMSProp, so that a rate is in pawns a step whatever the gradient's scale."""
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Progress":
+        arrays = load(content)
+        return cls(arrays["theta"], arrays["mean_square"], int(arrays["steps"]))
+
+    def to_bytes(self) -> bytes:
+        arrays = {name: np.array(value) for name, value in vars(self).items()}
+        return save(arrays, {"format": str(PROGRESS_FORMAT)})
+
+    def playing(self, pairing: Pairing) -> Pairing:
+        player = replace(pairing.a, weights=Weights.of(pairing.label, self.theta))
+        return replace(pairing, a=player, b=player)
+
+    def after(self, gradient: np.ndarray, train: TrainSettings, done: float) -> "Progress":
+        """RMSProp, so that a rate is in pawns a step. `done` is the share of the run so far."""
         mean_square = MEMORY * self.mean_square + (1 - MEMORY) * gradient**2
         spread = mean_square / (1 - MEMORY ** (self.steps + 1))
         # A rare term would otherwise take a full step on the evidence of one game.
@@ -38,69 +52,59 @@ class Progress:
         parts["kind"] *= (np.exp(np.log(kinds).mean()) / kinds).clip(0.1, 3)
         parts["near_king"] *= train.king_rate
         if train.schedule == "linear":
-            step *= 1 - self.steps / last_step
+            step *= 1 - done
         return Progress((self.theta + step).clip(-LARGEST, LARGEST), mean_square, self.steps + 1)
 
 
-class Descent:
-    """One stretch of `selfplay.games` games. Its file says how far it has come."""
+class Descent(Schedule):
+    """One stretch of `selfplay.games` games. Its file says how far it has come.
+
+    A batch is played again for its gradients if need be.
+    """
 
     def __init__(
         self,
-        journal: Journal,
+        arena: Arena,
         pairing: Pairing,
         settings: LearningSettings,
         start: Progress,
         stretches: int,
     ) -> None:
         """A `linear` rate reaches 0 at the end of so many stretches."""
-        self.pairing, self.label, self.progress = pairing, pairing.label, start
+        self._pairing, self.progress = pairing, start
         self._train, self._first_step = settings.train, start.steps
-        self.pairs = pairs_for(settings.selfplay.games)
-        self._last_step = stretches * -(-self.pairs // (self._train.batch_games // 2))
-        self._path = journal.folder / "progress" / f"{self.label.replace('/', '-')}.safetensors"
+        self._batches = batches_of(settings)
+        self._last_step = stretches * len(self._batches)
+        self._gradients: dict[int, np.ndarray] = {}
+        super().__init__(arena, {pairing: self._batches[-1].stop})
+        self._path = arena.journal.folder / "progress" / f"{pairing.label}.safetensors"
         self._path.parent.mkdir(exist_ok=True)
         if self._path.exists():
-            arrays = load_file(self._path)
-            self.progress = Progress(arrays["theta"], arrays["mean_square"], int(arrays["steps"]))
+            stored = Progress.from_bytes(self._path.read_bytes())
             # After a power cut, the file may be ahead of the journal.
-            if not journal.holds(self.label, self.pairs_done):
-                self.progress = start
-
-    @property
-    def pairs_done(self) -> int:
-        steps = self.progress.steps - self._first_step
-        return min(self.pairs, steps * self._train.batch_games // 2)
-
-    def next_batch(self) -> list[tuple[Pairing, int]]:
-        player = replace(self.pairing.a, weights=Weights.of(self.label, self.progress.theta))
-        pairing = replace(self.pairing, a=player, b=player)
-        pairs = range(self.pairs_done, self.pairs)[: self._train.batch_games // 2]
-        return [(pairing, pair) for pair in pairs]
-
-    def step(self, gradient: np.ndarray) -> None:
-        self.progress = self.progress.after(gradient, self._train, self._last_step)
-        arrays = {name: np.array(value) for name, value in vars(self.progress).items()}
-        write_whole(self._path, save(arrays, {"format": str(PROGRESS_FORMAT)}))
-
-
-class Descents(Schedule):
-    """All to their ends, side by side. A batch is played again for its gradients if need be."""
-
-    def __init__(self, arena: Arena, descents: Sequence[Descent]) -> None:
-        super().__init__(arena, {descent.pairing: descent.pairs for descent in descents})
-        self._descents = descents
-        self._gradients: dict[str, dict[int, np.ndarray]] = {}
+            if arena.journal.holds(pairing.label, self._batches[stored.steps - start.steps - 1].stop):
+                self.progress = stored
 
     def stages(self) -> Iterator[Stage]:
-        while batch := [pair for descent in self._descents for pair in descent.next_batch()]:
-            yield batch
-            for descent in self._descents:
-                if own := self._gradients.pop(descent.label, None):
-                    # In the pairs' order, so that rounding does not depend on which ended first.
-                    descent.step(np.sum([own[pair] for pair in sorted(own)], axis=0))
+        for batch in self._batches[self.progress.steps - self._first_step :]:
+            pairing = self.progress.playing(self._pairing)
+            yield [(pairing, pair) for pair in batch]
+            # In the pairs' order, so that rounding does not depend on which ended first.
+            gradient = np.sum([self._gradients.pop(pair) for pair in batch], axis=0)
+            done = self.progress.steps / self._last_step
+            self.progress = self.progress.after(gradient, self._train, done)
+            write_whole(self._path, self.progress.to_bytes())
 
     def take(self, played: PlayedPair) -> str:
-        both = np.array([game.gradient for game in played.games]).sum(0)
-        self._gradients.setdefault(played.pairing.label, {})[played.pair] = both
+        self._gradients[played.pair] = gradient_of(played.games)
         return ""
+
+
+def batches_of(settings: LearningSettings) -> list[range]:
+    """The pairs of each step of one iteration."""
+    pairs, size = range(pairs_for(settings.selfplay.games)), pairs_for(settings.train.batch_games)
+    return [pairs[first : first + size] for first in pairs[::size]]
+
+
+def gradient_of(games: Sequence[PlayedGame]) -> np.ndarray:
+    return np.array([game.gradient for game in games]).sum(0)

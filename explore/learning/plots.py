@@ -7,10 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from explore.learning.iteration import Iteration
+from explore.learning.racing.race import Outcome
 from explore.linear.weights import KINDS
 from explore.rating.elo import Rating
 from explore.rating.score import Score
-from explore.reporting.plots import MODEL, RECOMMENDED, band, columns, new_figure, star, zero_line
+from explore.reporting.plots import BASELINE, MODEL, RECOMMENDED, band, columns, new_figure, star, zero_line
 
 
 def elo_by_iteration(rows: Sequence[Iteration], final: Score, from_zero: bool) -> Figure:
@@ -25,6 +26,32 @@ def elo_by_iteration(rows: Sequence[Iteration], final: Score, from_zero: bool) -
     band(axes, iterations, np.nan_to_num(low, nan=bottom), np.nan_to_num(high, nan=top))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Iteration", ylabel="Elo, with its interval")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def elo_by_compute(outcome: Outcome) -> Figure:
+    figure, (axes,) = new_figure(7.2, 4.4)
+    start = [] if outcome.start_elo is None else [(0.0, outcome.start_elo)]
+    for side, colour in (("b", BASELINE), ("a", RECOMMENDED)):
+        runs = [run for run in reversed(outcome.runs) if run.side == side]
+        lines = [
+            start + [(x.compute / outcome.compute, x.elo) for x in runs if x.pair == pair]
+            for pair in range(1, outcome.seeds + 1)
+        ]
+        for line in lines:
+            axes.plot(*np.transpose(line), ".-", color=colour, linewidth=0.7, alpha=0.4)
+        mean = np.mean(lines, axis=0).T
+        axes.plot(*mean, "o-", color=colour, linewidth=2.2, label=f"{side.upper()}, on average")
+    shares = sorted({run.share for run in outcome.runs})
+    if not start:
+        axes.set_xscale("log", base=2)
+    ticks = {0.0: "Start"} if start else {}
+    ticks |= {x: "1" if x == 1 else f"1/{1 / x:.0f}" for x in shares if x > 0.1 or not start}
+    axes.set_xticks([*ticks], [*ticks.values()])
+    axes.minorticks_off()
+    zero_line(axes)
+    axes.set(xlabel="Compute, as a share of B's", ylabel="Elo above B's networks")
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 

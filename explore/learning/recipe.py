@@ -1,6 +1,7 @@
-"""Everything that `explore train` was asked, validated."""
+"""A recipe, validated: all that decides one training run."""
 
 import glob
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,16 @@ from typing import Any
 from explore.arena.openings import OpeningList
 from explore.config import schema
 from explore.config.entries import COMMAND_LINE, Entry
-from explore.config.locations import shipped_or_own
+from explore.config.locations import SUFFIXES, shipped_or_own
+from explore.config.composition import compose
+from explore.config.runs import named_openings
+from explore.seeds import derive_seed
 from explore.config.overrides import Overrides
-from explore.config.players import effective_settings
+from explore.config.players import effective_settings, settings_yaml
+from explore.records.files import write_text
 from explore.errors import InputError
 from explore.fields import Rule, setting
-from explore.learning.settings import LearningPlan, check_teacher, is_leaf, plan_learning, read_keys
+from explore.learning.settings import LEARNING_KEYS, LearningPlan, LearningSettings, check_teacher, is_leaf, plan_learning, read_keys
 from explore.search.player import Player
 from explore.workers.settings import MAX_GAMES, RunSettings
 
@@ -45,6 +50,19 @@ DATA_KEY = schema.Key(
     list, False, None, Rule("hcpe or hcpe3 files: a name, pattern, folder or list")
 )
 RECIPE_KEYS = schema.keys_of(RecipeSettings) | {"data": DATA_KEY}
+SCHEDULE_KEYS = {key: RECIPE_KEYS[key] for key in ("iterations", "window")}
+SELF_PLAY_RUN_KEYS = (
+    *("game", "board_size", "max_plies", "opening_network"),
+    *("resign.threshold", "resign.playout"),
+)
+# Beside the expert's keys. The games follow from the compute, and the learner is the question.
+SWEEPABLE_KEYS = SCHEDULE_KEYS | {
+    key: LEARNING_KEYS[key]
+    for key in (*schema.keys_of(LearningSettings), "selfplay.openings")
+    if key not in ("learner", "selfplay.games")
+}
+_PRESETS = {"expert": RecipeSettings.expert, "student": "greedy", "opponent": "greedy"}
+_NOT_THE_EXPERTS = ("name", "network", "activation", "weights")
 
 
 @dataclass(frozen=True)
@@ -60,12 +78,53 @@ class RecipePlan:
     run: RunSettings
     openings: OpeningList | None
 
+    def learners(self) -> list[Player]:
+        """The expert and the student, before any training."""
+        start, learners = self.learning.start, [self.expert, self.learning.student]
+        return [replace(p, network=start) if start and p.has_network else p for p in learners]
+
     def players(self) -> list[Player]:
         """The last one's network samples the rating matches' openings."""
-        start = self.learning.start
-        learners = [self.expert, self.learning.student]
-        started = [replace(p, network=start) if start and p.has_network else p for p in learners]
-        return [*started, *filter(None, [self.opponent])]
+        return [*self.learners(), *filter(None, [self.opponent])]
+
+    def expert_at(self, number: int) -> Player:
+        """In that iteration, since its simulations may rise."""
+        first, last = self.learning.settings().first_simulations, self.recipe.iterations
+        share = first + (1 - first) * (number - 1) / (last - 1) if last > 1 else 1
+        simulations = max(1, round(share * self.expert.search.simulations))
+        return replace(self.expert, search=replace(self.expert.search, simulations=simulations))
+
+    def place_of(self, number: int) -> tuple[int, int, int]:
+        """What `Trainer.fit` must know of that iteration."""
+        return number - 1, self.recipe.iterations, derive_seed(self.run.seed, "training")
+
+    def changed(self, values: Mapping[str, Any]) -> "RecipePlan":
+        """With other values for its own keys. Any others among them are passed over."""
+        recipe = schema.build(RecipeSettings, schema.values_of(self.recipe) | dict(values))
+        learning = replace(self.learning, values={**self.learning.values, **values})
+        if name := values.get("selfplay.openings"):
+            learning = replace(learning, openings=named_openings(name, self.run.rules))
+        return replace(self, recipe=recipe, learning=learning)
+
+    def with_games(self, games: float) -> "RecipePlan":
+        return self.changed({"selfplay.games": 2 * max(1, round(games / 2))})
+
+    def training_settings(self) -> dict[str, Any]:
+        """By dotted key, as a file would have them. Those of rating are left out."""
+        run, start = schema.values_of(self.run), self.learning.start
+        settings = {key: run[key] for key in SELF_PLAY_RUN_KEYS}
+        if self.run.resign.threshold is None:
+            del settings["resign.playout"]
+        settings |= {key: x for key, x in self.settings().items() if key in SCHEDULE_KEYS}
+        settings |= self.learning.described() | {"start_activation": start and start.activation}
+        del settings["student"]
+        expert = self.learning.in_training(self.expert).items()
+        settings |= {f"expert.{key}": x for key, x in expert if key not in _NOT_THE_EXPERTS}
+        return {key: value for key, value in settings.items() if value is not None}
+
+    def write(self, path: Path) -> Path:
+        """As a recipe that trains the same networks."""
+        return write_text(path, [settings_yaml(self.training_settings())])
 
     def settings(self) -> dict[str, Any]:
         settings = schema.values_of(self.recipe)
@@ -76,10 +135,21 @@ class RecipePlan:
         return settings | ({"opponent": effective_settings(self.opponent)} if self.opponent else {})
 
 
-def plan_recipe(name: str, overrides: Overrides) -> RecipePlan:
+def recipe_entries(name: str) -> tuple[Path, list[Entry]]:
     path = shipped_or_own(name, RECIPES, "recipe")
-    presets = {"expert": RecipeSettings.expert, "student": "greedy", "opponent": "greedy"}
-    keys = read_keys(path, RECIPES, overrides, RECIPE_KEYS, presets)
+    return path, list(compose(path, RECIPES, [*_PRESETS]).values())
+
+
+def with_changes(written: Sequence[Entry], changes: Sequence[Entry], role: str) -> list[Entry]:
+    """A player file that the changes choose is taken whole, not bent to the keys of the old one."""
+    if any(x.key == role and x.text.endswith(SUFFIXES) for x in changes):
+        written = [entry for entry in written if not entry.key.startswith(f"{role}.")]
+    return [*written, *changes]
+
+
+def plan_recipe(name: str, changes: Sequence[Entry]) -> RecipePlan:
+    path, written = recipe_entries(name)
+    keys = read_keys(path, with_changes(written, changes, "expert"), RECIPE_KEYS, _PRESETS)
     keys.require_even("rating.games", "rating.final_games")
     recipe, (run, openings) = schema.build(RecipeSettings, keys.values), keys.run()
     learning, expert = plan_learning(keys, run, None), keys.player("expert")

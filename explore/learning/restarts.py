@@ -1,5 +1,6 @@
 """Self-play that starts in the middle of earlier games, so that it meets more late positions."""
 
+import itertools
 import random
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from explore.arena.openings import Openings
 from explore.games.protocol import BLACK, Game, Line
-from explore.learning.settings import RestartSettings
+from explore.learning.recipe import RecipePlan
+from explore.seeds import derive_seed
 from explore.records.games import Record
 
 MOST_GAMES = 20_000  # that restarts are drawn from
@@ -27,21 +29,22 @@ class RestartedOpenings:
         return self._usual[index - earlier]
 
 
-def draw_restarts(
-    game: Game, records: Iterable[Record], settings: RestartSettings, seed: int
-) -> list[Line]:
-    """About as many positions as there are games. In each of them a move was played."""
+def draw_restarts(recipe: RecipePlan, number: int, records: Iterable[Record]) -> list[Line]:
+    """For that iteration, from the games of the one before: as many positions as games."""
+    game, settings = recipe.run.rules, recipe.learning.settings().restarts
     if not settings.share:
         return []
     played = (record for record in records if record["moves"])
-    games = [record for _, record in zip(range(MOST_GAMES), played, strict=False)]
+    games = list(itertools.islice(played, MOST_GAMES))
     weights = [
         misjudgment(game, x) + 1e-9 if settings.choose == "misjudged" else np.ones(len(x["moves"]))
         for x in games
     ]
-    rng, lines = random.Random(seed), []
-    for number in rng.choices(range(len(games)), [x.sum() for x in weights], k=len(games)) if games else ():
-        record, own = games[number], weights[number].tolist()
+    rng, lines = random.Random(derive_seed(recipe.run.seed, "restarts", number)), []
+    totals = list(itertools.accumulate(x.sum() for x in weights))
+    for _ in games:
+        (index,) = rng.choices(range(len(games)), cum_weights=totals)
+        record, own = games[index], weights[index].tolist()
         (ply,) = rng.choices(range(len(own)), own)
         lines.append(Line(record["start"], (*record["opening"], *record["moves"][:ply])))
     return lines

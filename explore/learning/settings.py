@@ -1,4 +1,4 @@
-"""The keys that say what is trained and how, for `explore train` and the `learning` goal."""
+"""The keys that say what is trained and how, in a recipe or a `learning` sweep."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from explore.config.composition import compose
 from explore.config.entries import Entry
 from explore.config.overrides import Overrides, read_overrides
 from explore.config.players import PLAYER_KEYS, effective_settings, find_network, find_weights
-from explore.config.runs import Keys
+from explore.config.runs import NAMED_OPENINGS, Keys
 from explore.errors import InputError
 from explore.fields import Rule, setting
 from explore.games.shogi.rules import CENTIPAWNS_PER_LOGIT
@@ -110,12 +110,6 @@ LEARNING_KEYS = {
         str, False, "none", Rule("Where self-play starts: `none`, `sampled` or a file")
     ),
 }
-# A sweep holds the self-play budget fixed.
-SWEEPABLE_KEYS = {
-    key: rule
-    for key, rule in schema.keys_of(LearningSettings).items()
-    if key not in ("learner", "selfplay.games", "train.batch_games")
-}
 
 
 @dataclass(frozen=True)
@@ -126,8 +120,14 @@ class LearningPlan:
     openings: OpeningList | None  # of self-play
     start_weights: Weights | None = None  # exactly for a leaf learner
 
-    def settings(self, changes: Mapping[str, Any] | None = None) -> LearningSettings:
-        return schema.build(LearningSettings, {**self.values, **(changes or {})})
+    def settings(self) -> LearningSettings:
+        return schema.build(LearningSettings, self.values)
+
+    def student_with(self, path: Path) -> Player:
+        """Playing with a trained network, or with trained weights."""
+        if self.start_weights:
+            return replace(self.student, weights=Weights.find(str(path)))
+        return replace(self.student, network=NetworkFile.find(str(path)))
 
     def described(self) -> dict[str, Any]:
         start = self.start or self.start_weights
@@ -155,14 +155,12 @@ class LearningPlan:
 
 def read_keys(
     path: Path,
-    folder: str,
-    overrides: Overrides,
+    entries: Sequence[Entry],
     own_keys: Mapping[str, schema.Key],
     presets: Mapping[str, str],
     sections: Sequence[str] = (),
 ) -> Keys:
     """Of a recipe or a sweep. `presets` are its players' defaults when a network learns."""
-    entries = [*compose(path, folder, [*presets]).values(), *read_overrides(overrides)]
     known = {**own_keys, **LEARNING_KEYS}
     roles = {role: Entry(role, name, str(path), path.parent) for role, name in presets.items()}
     keys = Keys(entries, known, roles, sections)
@@ -191,13 +189,15 @@ def plan_learning(keys: Keys, run: RunSettings, baseline: Player | None) -> Lear
             f"so its search.algorithm cannot be {student.search.algorithm}."
         )
     openings = keys.values.get("selfplay.openings", "none")
-    listed = keys.openings("selfplay.openings", openings, run.rules)
+    listed, values = keys.openings("selfplay.openings", openings, run.rules), keys.values
+    if openings not in NAMED_OPENINGS:
+        values = values | {"selfplay.openings": str(keys.entries["selfplay.openings"].path())}
     if not leaf:
-        return LearningPlan(keys.values, _start_network(keys, run, baseline), student, listed)
+        return LearningPlan(values, _start_network(keys, run, baseline), student, listed)
     weights = (baseline and baseline.weights) or Weights.find("zero")
     if "start" in keys.entries:
         weights = find_weights(keys.entries["start"])
-    return LearningPlan(_LEAF_DEFAULTS[learner] | keys.values, None, student, listed, weights)
+    return LearningPlan(_LEAF_DEFAULTS[learner] | values, None, student, listed, weights)
 
 
 def check_teacher(learning: LearningPlan, role: str, player: Player) -> None:

@@ -18,7 +18,8 @@ from explore.errors import InputError, RunError
 from explore.games.protocol import Game
 from explore.learning.data.dataset import Dataset
 from explore.learning.data.samples import Batch, Chunk, Samples
-from explore.learning.settings import ModelSettings, TrainSettings
+from explore.learning.recipe import RecipePlan
+from explore.learning.settings import TrainSettings
 from explore.networks.device import DTYPES, is_out_of_memory, training_precision
 from explore.networks.files import NetworkFile
 from explore.networks.graph.resnet import new_resnet
@@ -35,8 +36,10 @@ FIGURES = ("policy_loss", "value_loss", "accuracy")
 Figures = dict[str, Any]
 
 
-def starting_graph(game: Game, start: NetworkFile | None, model: ModelSettings, seed: int) -> Graph:
+def starting_graph(game: Game, recipe: RecipePlan) -> Graph:
+    start, model = recipe.learning.start, recipe.learning.settings().model
     if start is None:
+        seed = derive_seed(recipe.run.seed, "start")
         return new_resnet(game.shape, model.blocks, model.channels, seed)
     if (graph := read_graph(start)).fixed_batch:
         raise InputError(

@@ -41,15 +41,34 @@ def fit(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         strengths += step * min(1, 0.5 / size)
 
 
+class Standings:
+    """Of named players. It is quick, as it takes all games as independent."""
+
+    def __init__(self, names: Sequence[str], points: np.ndarray) -> None:
+        self._places = {name: place for place, name in enumerate(names)}
+        self._strengths, self._covariance = fit(points)
+
+    def elo_of(self, names: Sequence[str]) -> np.ndarray:
+        return ELO_PER_UNIT * self._strengths[[self._places[name] for name in names]]
+
+    def error_between(self, first: Sequence[str], second: Sequence[str]) -> float:
+        """The standard error of the gap between two groups' means."""
+        weights = np.zeros(len(self._places))
+        for names, sign in ((first, 1), (second, -1)):
+            weights[[self._places[name] for name in names]] += sign / len(names)
+        return ELO_PER_UNIT * math.sqrt(weights @ self._covariance @ weights)
+
+    def rating_over(self, name: str, others: Sequence[str]) -> Rating:
+        """Above their mean."""
+        elo = float(self.elo_of([name])[0] - self.elo_of(others).mean())
+        error = self.error_between([name], others)
+        return Rating(elo, elo - Z_95 * error, elo + Z_95 * error, float(ndtr(elo / error)))
+
+
 def rate_against_first(points: np.ndarray) -> list[Rating]:
-    """Of all but the first player. It is quick, as it takes all games as independent."""
-    strengths, inverse = fit(points)
-    gaps = ELO_PER_UNIT * (strengths - strengths[0])
-    errors = ELO_PER_UNIT * np.sqrt(inverse.diagonal() + inverse[0, 0] - 2 * inverse[0])
-    return [
-        Rating(elo, elo - Z_95 * error, elo + Z_95 * error, float(ndtr(elo / error)))
-        for elo, error in zip(gaps[1:].tolist(), errors[1:].tolist(), strict=True)
-    ]
+    """Of all but the first player."""
+    standings = Standings(names := [*map(str, range(len(points)))], points)
+    return [standings.rating_over(name, names[:1]) for name in names[1:]]
 
 
 def rate_players(count: int, pairs: Sequence[Pair], look: int = 1) -> list[list[Rating]]:

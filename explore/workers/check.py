@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from explore.search.player import Player
-from explore.workers.jobs import GameJob, PlayedGame
+from explore.workers.jobs import GameJob, Play, PlayedGame
 from explore.workers.settings import RunSettings
 
 
 def check_here(
     settings: RunSettings, players: Sequence[Player]
-) -> Callable[[Sequence[GameJob]], list[PlayedGame]]:
+) -> Play:
     """Raises InputError if a network cannot play. Returns a way to play games without engines."""
     import torch
 
@@ -25,15 +25,11 @@ def check_here(
 
     def play(jobs: Sequence[GameJob]) -> list[PlayedGame]:
         assert searcher
-        games: dict[int, PlayedGame] = {}
-        lockstep, threads = Lockstep(game, searcher), torch.get_num_threads()
-        lockstep.submit(list(enumerate(jobs)))
+        threads = torch.get_num_threads()
         torch.set_num_threads(1)  # as in a worker
         try:
-            while lockstep.busy:
-                games.update(lockstep.step())
+            return Lockstep(game, searcher).gather(jobs)
         finally:
             torch.set_num_threads(threads)
-        return [games[number] for number in range(len(jobs))]
 
     return play

@@ -2,6 +2,7 @@
 
 import abc
 import base64
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -102,14 +103,25 @@ class ProbeJob:
         return self.players[0].is_engine
 
 
+Play = Callable[[Sequence[GameJob]], list[PlayedGame]]
+
+
+class Workbench(NamedTuple):
+    """What a worker lends to a task."""
+
+    device: str
+    precision: str
+    play: Play
+
+
 class Task(abc.ABC):
-    """Work other than play, which has a worker to itself. Answered by what `run` returns."""
+    """Work that has a worker to itself. Answered by what `run` returns."""
 
     affinity: int
     takes_worker = True
 
     @abc.abstractmethod
-    def run(self, device: str, precision: str) -> Any: ...
+    def run(self, bench: Workbench) -> Any: ...
 
 
 Job = GameJob | ProbeJob | Task

@@ -5,7 +5,7 @@ An outside engine is asked directly instead, so a job that has one holds up its 
 
 import heapq
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from explore.games.protocol import FORFEITS, Game, Outcome, Position
@@ -156,6 +156,14 @@ class Lockstep:
 
     def submit(self, jobs: list[tuple[int, GameJob | ProbeJob]]) -> None:
         self._queue.extend(jobs)
+
+    def gather(self, jobs: Sequence[GameJob]) -> list[PlayedGame]:
+        """These games, in their order. No other job may be in play."""
+        games: dict[int, PlayedGame] = {}
+        self.submit(list(enumerate(jobs)))
+        while self.busy:
+            games.update(self.step())
+        return [games[number] for number in range(len(jobs))]
 
     def new_moves(self) -> list[tuple[int, int, list[Turn]]]:
         """Since the last call, in the games that could be resumed: job, first ply and turns."""

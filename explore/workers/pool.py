@@ -17,10 +17,12 @@ class Pool(Membership):
         self,
         jobs: Sequence[Job],
         on_moves: Callable[[int, int, list[Turn]], None] = lambda *_: None,
+        follow: Callable[[int, Any], Job | None] = lambda *_: None,
     ) -> Iterator[tuple[int, Any]]:
-        """Yield each job's index and result, once. A caller that stops early must close.
+        """Yield each job's index and result. A caller that stops early must close.
 
         Now and then, `on_moves` gets a game's index, and its new turns with the first one's ply.
+        `follow` gets each index and result, and may give a job that goes on under that index.
         """
         jobs, homes = list(jobs), list((self._ready() or self._workers).values())
         for index, home in share_out(jobs, len(homes)):
@@ -35,6 +37,10 @@ class Pool(Membership):
                 worker = self._workers[name]
                 worker.used -= sum(worker.playing.pop(index) for index, _ in message.results)
                 self.evaluations += message.evaluations
+                for index, result in message.results:
+                    if successor := follow(index, result):
+                        jobs[index], unfinished = successor, unfinished + 1
+                        worker.backlog.append(index)
                 self._fill(name, jobs, may_steal=True)
                 unfinished -= len(message.results)
                 yield from message.results

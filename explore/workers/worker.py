@@ -25,7 +25,7 @@ from explore.processes import kill_descendants
 from explore.search.searcher import GPU_LANE_WIDTH, Searcher, make_searcher
 from explore.workers import messages
 from explore.workers.engines import Engines
-from explore.workers.jobs import Task
+from explore.workers.jobs import Task, Workbench
 from explore.workers.play import Lockstep
 
 REPORT_SECONDS = 10.0  # the most play that a kill costs a game
@@ -68,7 +68,7 @@ class Server:
             assert self._lockstep
             for number, job in message:
                 if isinstance(job, Task):
-                    result = job.run(self._device, self._precision)
+                    result = job.run(Workbench(self._device, self._precision, self._lockstep.gather))
                     self._send(messages.Finished([(number, result)], 0))
                 else:
                     self._lockstep.submit([(number, job)])

@@ -10,8 +10,11 @@ from explore.arena.arena import Arena
 from explore.config.players import player_yaml
 from explore.games.protocol import Line
 from explore.games.shogi.rules import ShogiPosition
-from explore.learning.descent import Descent, Descents, Progress
-from explore.learning.learners.base import Learner, Student
+from explore.learning.descent import Descent, Progress
+from explore.learning.learners.base import Learner
+from explore.learning.recipe import RecipePlan
+from explore.learning.selfplay import self_play_of
+from explore.arena.selfplay import pairs_for
 from explore.learning.settings import LearningPlan, LearningSettings
 from explore.linear.features import piece_values, snapshot
 from explore.linear.weights import Weights
@@ -23,27 +26,27 @@ VALUED_GAMES, VALUED_EVERY = 64, 5  # the positions that piece values are averag
 
 
 class LinearLearner(Learner):
-    """Every student learns from `selfplay.games` games of its own."""
-
     folder = "weights"
 
-    def __init__(self, arena: Arena, plan: LearningPlan) -> None:
-        super().__init__(arena, plan)
-        assert plan.start_weights
-        self._progress = Progress(plan.start_weights.vector)
+    def __init__(self, arena: Arena, recipe: RecipePlan) -> None:
+        super().__init__(arena, recipe)
+        assert self._plan.start_weights
+        self._progress = Progress(self._plan.start_weights.vector)
 
     def iterate(self, number: int, title: str) -> dict[str, Any]:
-        recipe, journal, label = self._recipe, self._arena.journal, f"selfplay-{number}"
-        descent = self._descent(label, recipe.expert, self._settings, recipe.recipe.iterations)
+        recipe, arena, journal = self._recipe, self._arena, self._arena.journal
+        pairing = self_play_of(recipe, number, self._plan.student.network, arena.pool.gather)
+        descent = Descent(arena, pairing, self._settings, self._progress, recipe.recipe.iterations)
         Weights.of("", self._progress.theta).write(self._iteration_file(number - 1))
-        Descents(self._arena, [descent]).play(f"{title}: self-play")
+        descent.play(f"{title}: self-play")
         self._progress, weights = descent.progress, Weights.of("", descent.progress.theta)
         weights.write(self._iteration_file(number))
 
         def describe() -> dict[str, Any]:
-            plies = journal.tally(label, range(descent.pairs)).plies
-            pieces = piece_values(weights, list(self._positions(label, descent.pairs)))
-            return {"selfplay": {"games": 2 * descent.pairs, "plies": plies}, "pieces": pieces}
+            pairs = pairs_for(self._settings.selfplay.games)
+            plies = journal.tally(pairing.label, range(pairs)).plies
+            pieces = piece_values(weights, list(self._positions(pairing.label, pairs)))
+            return {"selfplay": {"games": 2 * pairs, "plies": plies}, "pieces": pieces}
 
         return journal.remember(f"trained/{number}", describe)
 
@@ -56,22 +59,6 @@ class LinearLearner(Learner):
             "weights": weights.write(folder / name),
             "player": write_text(folder / "player.yaml", [player_yaml(player)]),
         }
-
-    def _train_students(self, paths: dict[Student, Path], baseline: Student, title: str) -> None:
-        descents = [self._descent(f"selfplay/{x.label}", x.teacher, x.settings) for x in paths]
-        Descents(self._arena, descents).play(f"{title}: self-play")
-        for path, descent in zip(paths.values(), descents, strict=True):
-            Weights.of("", descent.progress.theta).write(path)
-
-    def _descent(
-        self, label: str, teacher: Player, settings: LearningSettings, stretches: int = 1
-    ) -> Descent:
-        rule = LeafRule(settings.learner, settings.train.td_lambda)
-        pairing = self._pairing(label, teacher, self._plan.student.network, leaf_rule=rule)
-        return Descent(self._arena.journal, pairing, settings, self._progress, stretches)
-
-    def _playing_with(self, path: Path) -> Player:
-        return replace(self._plan.student, weights=Weights.find(str(path)))
 
     def _positions(self, label: str, pairs: int) -> Iterator[bytes]:
         for game in itertools.islice(self._arena.journal.games(label, pairs), VALUED_GAMES):

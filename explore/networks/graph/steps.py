@@ -203,3 +203,9 @@ def policy_trunk(graph: Graph, shapes: dict[str, torch.Size]) -> str:
 
 def _readers(steps: list[Step]) -> Counter[str]:
     return Counter([*OUTPUTS, *(name for step in steps for name in step.inputs)])
+
+
+def multiplications(graph: Graph, side: int) -> int:
+    """For one position, roughly: a convolution uses its weights on every square."""
+    weights = (x for x in graph.constants.values() if x.ndim > 1)
+    return sum(x.numel() * (side**2 if x.ndim == 4 else 1) for x in weights)

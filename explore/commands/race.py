@@ -1,0 +1,173 @@
+"""`explore race`: which of two recipes trains the stronger network for the same compute."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from explore.arena import selfplay
+from explore.arena.arena import Arena
+from explore.arena.deadline import Deadline, duration_text
+from explore.commands.estimate import Workload, estimate_seconds
+from explore.commands.run import Command, Run, Settings
+from explore.config import schema
+from explore.config.overrides import Overrides
+from explore.errors import InputError
+from explore.learning.racing import pace, race, wording
+from explore.learning.racing.planning import plan_race
+from explore.learning.racing.trainings import Trainings, check_start, fingerprint
+from explore.learning.recipe import RecipePlan
+from explore.rating.score import Totals
+from explore.reporting.report import Report
+from explore.reporting.wording import caveats, elo_with_interval, limit_drew, value_text
+from explore.results import Inline, as_dict
+
+FEWEST_SEEDS = 2
+RATING_SHARE = 1.15  # of the time that training takes, with the games that rate it
+
+
+@dataclass(frozen=True)
+class RaceResult:
+    a: str
+    b: str
+    advice_for: str
+    verdict: str
+    outcome: Inline[race.Outcome]
+    looks: int
+    differences: dict[str, list[Any]]
+    totals: Inline[Totals]
+    recipe: Path  # A's, with the games that B's compute allows
+
+
+class Race(Command[RaceResult]):
+    kind, size_key = "race", "seeds"
+
+    def __init__(self, a: str, b: str, overrides: Overrides) -> None:
+        self.plan = plan = plan_race(a, b, overrides)
+        self.run, self.openings, self.deadline = plan.b.run, plan.b.openings, plan.deadline
+        self._sides = {"a": plan.a, "b": plan.b}
+        self._rules = race.Rules(plan.race.games, plan.race.halvings)
+        self.players, self.roles = [*plan.a.learners(), *plan.b.learners()], {}
+        self._differences = _differences(plan.a, plan.b)
+        same = plan.a.name == plan.b.name
+        self._names = [f"{x.upper()}" if same else self._sides[x].name for x in "ab"]
+        changes = ", ".join(f"{key}={value_text(x)}" for key, (x, _) in self._differences.items())
+        self.title = f"race {plan.a.name}{f' ({changes})' * (same and bool(changes))} vs {plan.b.name}"
+        self.most_pairs = 3 * plan.race.seeds
+
+    def settings(self) -> Settings:
+        sides = {side: x.training_settings() for side, x in self._sides.items()}
+        student = self.plan.b.learning.described()["student"]
+        return schema.values_of(self.plan.race) | sides | {"student": student}
+
+    def identity(self) -> Settings:
+        sides = {side: [x.name, fingerprint(x)] for side, x in self._sides.items()}
+        student = self.plan.b.learning.student.fingerprint()
+        return sides | {"student": student, "rules": [self._rules.games, self._rules.halvings]}
+
+    def check(self, arena: Arena) -> None:
+        for recipe in self._sides.values():
+            check_start(arena, recipe)
+            settings = recipe.learning.settings().selfplay
+            selfplay.warn_of_copies(arena.observer, recipe.expert, settings, recipe.learning.openings)
+        if self.deadline and (arena.pool.workers or not arena.engines):
+            least = estimate_seconds(arena, self.workload(arena, FEWEST_SEEDS))
+            if least > self.deadline.seconds:
+                raise InputError(
+                    f"time_limit: a race of {FEWEST_SEEDS} seeds needs {duration_text(least)} here. "
+                    "Raise it, or lower selfplay.games, iterations or halvings."
+                )
+
+    def workload(self, arena: Arena, size: int) -> Workload:
+        return [(self.plan.b.learners()[:1], pace.moves_of_race(self.plan.b, self._rules, size))]
+
+    def work(self, run: Run, size: int) -> RaceResult:
+        arena, plan = run.arena, self.plan
+        self._race = race.Race(arena, Trainings(arena), plan.a, plan.b, self._rules)
+        if self.deadline:
+            deadline = self.deadline
+            size = arena.journal.remember(deadline.note, lambda: self._fill(arena, deadline, size))
+        size = max([size, *arena.journal.finished_sizes])
+        outcome = self._race.run(size, look := arena.journal.look(size))
+        for trained in outcome.runs:
+            settings = self._sides[trained.side].training_settings()
+            params = settings | {"side": trained.side, "seed": trained.seed, "share": trained.share}
+            facts = {"elo": trained.elo, "compute": trained.compute}
+            facts |= {"cpu_seconds": trained.cpu_seconds, "selfplay_games": trained.games}
+            run.tracker.publish_child(trained.name, params, facts, lambda _, x=trained.file: [x])  # type: ignore[misc]
+        sized = plan.a.with_games(outcome.games_of("a") / plan.a.recipe.iterations)
+        return RaceResult(
+            a=plan.a.name,
+            b=plan.b.name,
+            advice_for="training",
+            verdict=outcome.rating.verdict,
+            outcome=outcome,
+            looks=look,
+            differences=self._differences,
+            totals=self._race.league.totals(),
+            recipe=sized.write(arena.journal.folder / "recipe.yaml"),
+        )
+
+    def _fill(self, arena: Arena, deadline: Deadline, most: int) -> int:
+        """Adds seeds while they fit. No result is looked at, so the verdict stays honest."""
+        each = estimate_seconds(arena, self.workload(arena, 1))
+        seeds, share = 0, 0.5
+        while seeds < most:
+            more = min(most - seeds, int(share * deadline.left() / each))
+            if seeds and more < 1:
+                break
+            started, before = time.monotonic(), seeds
+            seeds = max(FEWEST_SEEDS, seeds + more)
+            outcome = self._race.run(seeds, arena.journal.look(seeds))
+            # Stored runs take no time now, but say what a new one would.
+            trained = sum(run.cpu_seconds for run in outcome.runs) / seeds / arena.cores
+            measured = (time.monotonic() - started) / (seeds - before)
+            each, share = max(measured, RATING_SHARE * trained), 1
+        return seeds
+
+    def size_of(self, result: RaceResult, asked: int) -> int:
+        return result.outcome.seeds
+
+    def report(self, run: Run, result: RaceResult) -> Report:
+        from explore.learning import plots
+        from explore.reporting.plots import save
+
+        outcome, (a, b) = result.outcome, self._names
+        opening = {
+            "better": f"{a} trains a stronger network than {b}",
+            "worse": f"{a} trains a weaker network than {b}",
+            "no_difference": f"These runs can't tell yet whether {a} trains better than {b}",
+        }[result.verdict]
+        verdict = f"{opening}: {elo_with_interval(outcome.rating)} at equal compute."
+        changes = [["Setting", "A", "B"]]
+        changes += [[key, *map(value_text, both)] for key, both in result.differences.items()]
+        tables = [changes] * (len(changes) > 1) + [wording.by_length(outcome)]
+        figure, league = plots.elo_by_compute(outcome), self._race.league
+        speedup = [wording.speedup_sentence(outcome, a, b)] * bool(self._rules.halvings)
+        more = [f"For a narrower interval, run it again with seeds={2 * outcome.seeds}."]
+        return Report(
+            f"Race: {result.a} against {result.b}",
+            verdict + limit_drew(result.totals),
+            [
+                *speedup,
+                *wording.details(outcome),
+                *caveats(result.totals, result.looks, {}),
+                *more * (result.verdict == "no_difference"),
+            ],
+            run.games_of(league.scores()),
+            as_dict(outcome.speedups) | {"cpu_seconds": outcome.cpu_seconds},
+            tables=tables,
+            links={"Recipe": result.recipe},
+            page={"race_curves": figure, "tables": tables},
+            files=[result.recipe, save(figure, result.recipe.with_name("elo_against_compute.png"))],
+        )
+
+
+def _differences(a: RecipePlan, b: RecipePlan) -> dict[str, list[Any]]:
+    """A's games follow from B's compute, so they are none."""
+    first, second = a.training_settings(), b.training_settings()
+    return {
+        key: [first.get(key), second.get(key)]
+        for key in first | second
+        if key != "selfplay.games" and first.get(key) != second.get(key)
+    }

@@ -1,0 +1,41 @@
+"""A race's outcome in words, for `race` and for the `learning` goal alike."""
+
+from explore.learning.racing.race import Outcome
+from explore.rating.seeds import Speedup
+from explore.reporting.wording import Table, counted, interval_name, signed
+
+
+def speedup_sentence(outcome: Outcome, a: str, b: str) -> str:
+    found, level = outcome.speedups, interval_name(outcome.rating)
+    if found == Speedup(None, None, None):
+        return "These runs do not give the speed-up."
+    low, high = (x and f"{x:.2g}×" for x in (found.speedup_low, found.speedup_high))
+    ends = f"{low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}"
+    if found.speedup is None:
+        return f"The speed-up of {a} over {b} is {ends}."
+    ends = f"{level}: {ends}" if low or high else "too unsure for an interval"
+    return f"{a[0].upper()}{a[1:]} learns {found.speedup:.2g}× as fast as {b} ({ends})."
+
+
+def details(outcome: Outcome) -> list[str]:
+    seconds = outcome.cpu_seconds
+    lines = [
+        f"Each side trained {counted(outcome.seeds, 'run')} of {outcome.compute:,.0f} compute. "
+        f"A run took {seconds['a']:,.0f} CPU seconds for A, and {seconds['b']:,.0f} for B. "
+        f"Luck moves one run by about {outcome.luck:.0f} Elo."
+    ]
+    if outcome.start_elo is not None:
+        lines.append(f"B's networks are {signed(-outcome.start_elo)} Elo against the start.")
+    return lines
+
+
+def by_length(outcome: Outcome) -> Table:
+    """Elo is above the mean of B's whole runs."""
+    rows = [["Side", "Compute", "CPU seconds", "Mean Elo", "By seed"]]
+    for side, share in dict.fromkeys((run.side, run.share) for run in outcome.runs):
+        runs = [run for run in outcome.runs if (run.side, run.share) == (side, share)]
+        seconds, elo = sum(x.cpu_seconds for x in runs), sum(x.elo for x in runs)
+        length = "1" if share == 1 else f"1/{1 / share:.0f}"
+        means = f"{seconds / len(runs):,.0f}", signed(elo / len(runs))
+        rows.append([side.upper(), length, *means, " ".join(signed(x.elo) for x in runs)])
+    return rows
