@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from explore.rating.replicates import rate_replicates
 from helpers import QUICK, records, write
 from scipy import stats
 
 from explore import api
 from explore.errors import InputError
 from explore.rating.elo import elo_of, moments, rate, score_of
-from explore.rating.replicates import rate_replicates
 
 SMALL = """
 goal: learning

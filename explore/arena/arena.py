@@ -21,7 +21,7 @@ from explore.search.player import Player
 from explore.search.settings import LeafRule
 from explore.seeds import derive_seed
 from explore.workers.check import check_here
-from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, Task, make_record
+from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, make_record
 from explore.workers.pool import Pool
 from explore.workers.settings import RunSettings, SelfPlaySettings
 
@@ -240,4 +240,3 @@ class Arena:
         if (loser, outcome.reason) not in self._forfeits:  # the result counts the rest
             self._forfeits.add((loser, outcome.reason))
             self.observer.say(f"{loser} forfeits a game: {outcome.detail}")
-

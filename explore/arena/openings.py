@@ -15,7 +15,6 @@ from explore.search.player import Player
 from explore.search.settings import SearchSettings, TemperatureSettings
 from explore.seeds import derive_seed
 from explore.workers.jobs import GameJob, Play, PlayedGame
-from explore.workers.pool import Pool
 from explore.workers.settings import SelfPlaySettings
 
 MAX_LIST_BYTES = 64 << 20
@@ -164,4 +163,6 @@ class Openings(Protocol):
 def make_openings(
     listed: OpeningList | None, game: Game, play: Play, network: NetworkFile, seed: int
 ) -> Openings:
-    return ListedOpenings(listed.lines, seed) if listed else SampledOpenings(game, play, network, seed)
+    return (
+        ListedOpenings(listed.lines, seed) if listed else SampledOpenings(game, play, network, seed)
+    )

@@ -1,7 +1,7 @@
 """How fast players move here, measured on a few moves from all parts of the game."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from explore.games.protocol import Game, Line

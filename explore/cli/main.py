@@ -12,7 +12,14 @@ import typer
 
 from explore import __version__
 from explore.cli.exchange import export, imports
-from explore.cli.shared import PLAYER_HELP, AsJson, Overrides, PlayerOverrides, exit_codes, keys_argument
+from explore.cli.shared import (
+    PLAYER_HELP,
+    AsJson,
+    Overrides,
+    PlayerOverrides,
+    exit_codes,
+    keys_argument,
+)
 
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")

@@ -52,7 +52,9 @@ class Race(Command[RaceResult]):
         same = plan.a.name == plan.b.name
         self._names = [f"{x.upper()}" if same else self._sides[x].name for x in "ab"]
         changes = ", ".join(f"{key}={value_text(x)}" for key, (x, _) in self._differences.items())
-        self.title = f"race {plan.a.name}{f' ({changes})' * (same and bool(changes))} vs {plan.b.name}"
+        self.title = (
+            f"race {plan.a.name}{f' ({changes})' * (same and bool(changes))} vs {plan.b.name}"
+        )
         self.most_pairs = 3 * plan.race.seeds
 
     def settings(self) -> Settings:
@@ -69,12 +71,14 @@ class Race(Command[RaceResult]):
         for recipe in self._sides.values():
             check_start(arena, recipe)
             settings = recipe.learning.settings().selfplay
-            selfplay.warn_of_copies(arena.observer, recipe.expert, settings, recipe.learning.openings)
+            selfplay.warn_of_copies(
+                arena.observer, recipe.expert, settings, recipe.learning.openings
+            )
         if self.deadline and (arena.pool.workers or not arena.engines):
             least = estimate_seconds(arena, self.workload(arena, FEWEST_SEEDS))
             if least > self.deadline.seconds:
                 raise InputError(
-                    f"time_limit: a race of {FEWEST_SEEDS} seeds needs {duration_text(least)} here. "
+                    f"time_limit: {FEWEST_SEEDS} seeds need {duration_text(least)} here. "
                     "Raise it, or lower selfplay.games, iterations or halvings."
                 )
 

@@ -1,5 +1,7 @@
 """`explore sweep`: better settings than a baseline's, confirmed on fresh games."""
 
+import pkgutil
+
 from explore.arena.arena import Arena, Pairing
 from explore.arena.folders import runs_of
 from explore.commands.estimate import Workload
@@ -8,18 +10,16 @@ from explore.config import schema
 from explore.config.overrides import Overrides
 from explore.config.players import differences, player_yaml
 from explore.identity import identity_of
-from explore.learning.settings import SWEEPABLE_KEYS
+from explore.learning.recipe import SCHEDULE_KEYS
 from explore.rating.elo import Rating
 from explore.records.files import write_text
 from explore.records.journal import Journal, heading_in
 from explore.reporting import wording
 from explore.reporting.report import Report
 from explore.results import as_dict
-from explore.search.player import Player
-from explore.tuning.budget import Budget
 from explore.tuning.goals import GOALS
 from explore.tuning.plan import WAVE, SweepPlan
-from explore.tuning.planning import plan_sweep
+from explore.tuning.planning import TRAINING_ONLY, plan_sweep
 from explore.tuning.results import Setting, SweepResult, TrialResult
 
 
@@ -39,13 +39,13 @@ class Sweep(Command[SweepResult]):
         self.most_pairs = max(at_once, plan.sweep.confirm_games) // 2
 
     def settings(self) -> Settings:
-        learning = self.plan.learning.described() if self.plan.learning else {}
-        return (
-            schema.values_of(self.plan.sweep)
-            | {"params": self.plan.written}
-            | learning
-            | self._confirm_keys()
-        )
+        plan, settings = self.plan, schema.values_of(self.plan.sweep)
+        if plan.recipe:
+            settings |= plan.recipe.learning.described()
+            settings |= {key: getattr(plan.recipe.recipe, key) for key in SCHEDULE_KEYS}
+        unused = ("probes", "variety_plies") if plan.recipe else TRAINING_ONLY
+        settings = {key: value for key, value in settings.items() if key not in unused}
+        return settings | {"params": plan.written} | self._confirm_keys()
 
     def _confirm_keys(self) -> Settings:
         changed = differences(self.plan.confirming.baseline, self.plan.baseline)
@@ -58,7 +58,7 @@ class Sweep(Command[SweepResult]):
         return identity | {
             "name": plan.name,
             "baseline": plan.baseline.fingerprint(),
-            "lesson": plan.learning and plan.learning.fingerprint(),
+            "lesson": None,
             # A list, because the order of the parameters shapes the proposals.
             "params": [[key, identity_of(parameter)] for key, parameter in plan.parameters.items()],
         }
@@ -66,13 +66,13 @@ class Sweep(Command[SweepResult]):
     def check(self, arena: Arena) -> None:
         plan = self.plan
         self._goal = GOALS[plan.sweep.goal](plan, arena)
-        self._budget = Budget(plan, arena, self._goal.measures_variety)
-        self._budget.start()
-        pairings = [Pairing("", sample, plan.baseline) for sample in self._samples]
+        pairings = [
+            Pairing("", sample, plan.baseline) for sample in plan.students() or self._samples
+        ]
         warn_of_copies(arena, pairings, max(plan.sweep.games, plan.sweep.confirm_games) // 2)
 
     def workload(self, arena: Arena, size: int) -> Workload:
-        return [] if self.plan.learning else self._budget.workload(size)
+        return self._goal.budget.workload(size)
 
     def open_journal(self, arena: Arena, fresh: bool) -> Journal:
         """Another `confirm_games` goes on with the same trials, in the folder that has them."""
@@ -90,14 +90,13 @@ class Sweep(Command[SweepResult]):
         return arena.open_journal(self.kind, found, fresh)
 
     def work(self, run: Run, size: int) -> SweepResult:
-        from explore.tuning.sweep import Search  # Optuna is slow to import
-
         def publish(trial: TrialResult, plan: SweepPlan = self.plan) -> None:
             label, params = trial.score.match, trial.setting.params
             players = plan.candidate(label, params), plan.baseline
             run.publish_match(label, *players, trial.score, params, variety=trial.variety)
 
-        result = Search(self.plan, run.arena, self._goal, self._budget).run(size, publish)
+        search = pkgutil.resolve_name(self._goal.search)
+        result: SweepResult = search(self.plan, run.arena, self._goal).run(size, publish)
         for trial in result.trials:  # now with their final Elo
             publish(trial)
         found = result.recommended
@@ -116,7 +115,7 @@ class Sweep(Command[SweepResult]):
         plan, found, better = self.plan.confirming, result.recommended, result.verdict == "better"
         best = plan.candidate("recommended" if better else "best found", found.setting.params)
         advised = found.setting if better else result.baseline.setting
-        best_file = _player_file(best, found.setting)
+        best_file = player_yaml(best)
         values = {"recommended": advised.params, "best_found": found.setting.params}
         figures = plots.figures(result, self._goal.elo_label, best, plan.baseline)
         metrics = {
@@ -124,36 +123,33 @@ class Sweep(Command[SweepResult]):
             "baseline_variety": result.baseline.profile.variety,
         }
         rejected = {} if better else {"Rejected": found.best_found_file}
+        recipe = {"Recipe": found.recipe} if found.recipe else {}
         study = ["optuna-dashboard", result.study["storage"]]
         tables = {"effects": _effects(result), "outlook": _outlook(result)}
         return Report(
             f"Sweep: {result.sweep}",
             result.advice + wording.limit_drew(found.score.totals),
-            [*_details(result), self._goal.scope],
-            run.games_of([*(trial.score for trial in result.trials), found.score]),
+            [*_details(result), *self._goal.details(result)],
+            run.games_of(
+                [*(x.score for x in result.trials), found.score, *(result.other_matches or ())]
+            ),
             as_dict(found) | values | metrics,
             tables=list(tables.values()) if result.estimates.effects else [],
-            links={"Player": found.file, **rejected, "Study": study},
+            links={**recipe, "Player": found.file, **rejected, "Study": study},
             page=figures | tables | _listings(result) | {"player_file": best_file},
             files=[
+                *recipe.values(),
                 save(figures["front"], found.file.with_name("elo_against_variety.png")),
-                write_text(found.file, [_player_file(best if better else plan.baseline, advised)]),
+                write_text(found.file, [player_yaml(best if better else plan.baseline)]),
                 write_text(found.best_found_file, [best_file]),
             ],
             tags=values | {"conditions": result.conditions},
         )
 
 
-def _player_file(player: Player, setting: Setting) -> str:
-    training = " ".join(f"{key}={x}" for key, x in setting.params.items() if key in SWEEPABLE_KEYS)
-    return f"# Train with: {training}\n" * bool(training) + player_yaml(player)
-
-
 def _details(result: SweepResult) -> list[str]:
     score, names = result.recommended.score, {"a": "The settings tried", "b": result.baseline.name}
-    students = (
-        f" between {len(score.elo_by_seed)} fresh students a side" if score.elo_by_seed else ""
-    )
+    students = f" between {len(score.elo_by_seed or ())} fresh runs a side" * bool(result.race)
     small = f" with {result.trial_conditions}" * (result.trial_conditions != result.conditions)
     lines = [
         f"This holds for {result.conditions}. The Elo comes from {score.totals.games} fresh "

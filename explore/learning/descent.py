@@ -11,7 +11,6 @@ from explore.arena.schedule import Schedule, Stage
 from explore.arena.selfplay import pairs_for
 from explore.learning.settings import LearningSettings, TrainSettings
 from explore.linear.weights import LARGEST, SIZE, Weights, parts_of
-from explore.records.journal import Journal
 from explore.storage import write_whole
 from explore.workers.jobs import PlayedGame
 
@@ -82,7 +81,9 @@ class Descent(Schedule):
         if self._path.exists():
             stored = Progress.from_bytes(self._path.read_bytes())
             # After a power cut, the file may be ahead of the journal.
-            if arena.journal.holds(pairing.label, self._batches[stored.steps - start.steps - 1].stop):
+            if arena.journal.holds(
+                pairing.label, self._batches[stored.steps - start.steps - 1].stop
+            ):
                 self.progress = stored
 
     def stages(self) -> Iterator[Stage]:

@@ -11,7 +11,16 @@ from explore.learning.racing.race import Outcome
 from explore.linear.weights import KINDS
 from explore.rating.elo import Rating
 from explore.rating.score import Score
-from explore.reporting.plots import BASELINE, MODEL, RECOMMENDED, band, columns, new_figure, star, zero_line
+from explore.reporting.plots import (
+    BASELINE,
+    MODEL,
+    RECOMMENDED,
+    band,
+    columns,
+    new_figure,
+    star,
+    zero_line,
+)
 
 
 def elo_by_iteration(rows: Sequence[Iteration], final: Score, from_zero: bool) -> Figure:

@@ -8,18 +8,24 @@ from typing import Any
 
 from explore.arena.openings import OpeningList
 from explore.config import schema
+from explore.config.composition import compose
 from explore.config.entries import COMMAND_LINE, Entry
 from explore.config.locations import SUFFIXES, shipped_or_own
-from explore.config.composition import compose
-from explore.config.runs import named_openings
-from explore.seeds import derive_seed
-from explore.config.overrides import Overrides
 from explore.config.players import effective_settings, settings_yaml
-from explore.records.files import write_text
+from explore.config.runs import NAMED_OPENINGS, named_openings
 from explore.errors import InputError
 from explore.fields import Rule, setting
-from explore.learning.settings import LEARNING_KEYS, LearningPlan, LearningSettings, check_teacher, is_leaf, plan_learning, read_keys
+from explore.learning.settings import (
+    LearningPlan,
+    LearningSettings,
+    check_teacher,
+    is_leaf,
+    plan_learning,
+    read_keys,
+)
+from explore.records.files import write_text
 from explore.search.player import Player
+from explore.seeds import derive_seed
 from explore.workers.settings import MAX_GAMES, RunSettings
 
 RECIPES = "conf/train"
@@ -57,10 +63,13 @@ SELF_PLAY_RUN_KEYS = (
 )
 # Beside the expert's keys. The games follow from the compute, and the learner is the question.
 SWEEPABLE_KEYS = SCHEDULE_KEYS | {
-    key: LEARNING_KEYS[key]
-    for key in (*schema.keys_of(LearningSettings), "selfplay.openings")
+    key: rule
+    for key, rule in schema.keys_of(LearningSettings).items()
     if key not in ("learner", "selfplay.games")
 }
+SWEEPABLE_KEYS["selfplay.openings"] = schema.Key(
+    str, False, "none", Rule("", choices=NAMED_OPENINGS)
+)
 _PRESETS = {"expert": RecipeSettings.expert, "student": "greedy", "opponent": "greedy"}
 _NOT_THE_EXPERTS = ("name", "network", "activation", "weights")
 

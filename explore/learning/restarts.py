@@ -9,8 +9,8 @@ import numpy as np
 from explore.arena.openings import Openings
 from explore.games.protocol import BLACK, Game, Line
 from explore.learning.recipe import RecipePlan
-from explore.seeds import derive_seed
 from explore.records.games import Record
+from explore.seeds import derive_seed
 
 MOST_GAMES = 20_000  # that restarts are drawn from
 BLACK_SCORES = {"black": 1.0, "draw": 0.5, "white": 0.0}

@@ -7,9 +7,7 @@ from typing import Any
 
 from explore.arena.openings import OpeningList
 from explore.config import schema
-from explore.config.composition import compose
 from explore.config.entries import Entry
-from explore.config.overrides import Overrides, read_overrides
 from explore.config.players import PLAYER_KEYS, effective_settings, find_network, find_weights
 from explore.config.runs import NAMED_OPENINGS, Keys
 from explore.errors import InputError
@@ -43,7 +41,10 @@ class TrainSettings:
         0.9, "λ of the value target (0 is the search's value, 1 the result), or of a trace", 0, 1
     )
     deblunder: float | None = setting(
-        None, "A move that costs this much win rate does not pass the result back; lc0 has 0.05", 0, 1
+        None,
+        "A move that costs this much win rate does not pass the result back; lc0 has 0.05",
+        0,
+        1,
     )
     value_weight: float = setting(1.0, "The value loss's weight; the policy's is 1", 0, 1000)
     score_scale: float = setting(
@@ -59,7 +60,9 @@ class TrainSettings:
 
 @dataclass(frozen=True)
 class RestartSettings:
-    share: float = setting(0.0, "Share of self-play that starts within the last iteration's games", 0, 1)
+    share: float = setting(
+        0.0, "Share of self-play that starts within the last iteration's games", 0, 1
+    )
     choose: str = setting(
         "recent",
         "`recent` is any position; `misjudged` prefers those whose later values were wrong",
@@ -79,7 +82,10 @@ class LearningSettings:
     train: TrainSettings = field(default_factory=TrainSettings)
     restarts: RestartSettings = field(default_factory=RestartSettings)
     first_simulations: float = setting(
-        1.0, "The expert starts with this share of its simulations, and rises to all of them", 0.01, 1
+        1.0,
+        "The expert starts with this share of its simulations, and rises to all of them",
+        0.01,
+        1,
     )
 
 

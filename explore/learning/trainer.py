@@ -21,7 +21,6 @@ from explore.learning.data.samples import Batch, Chunk, Samples
 from explore.learning.recipe import RecipePlan
 from explore.learning.settings import TrainSettings
 from explore.networks.device import DTYPES, is_out_of_memory, training_precision
-from explore.networks.files import NetworkFile
 from explore.networks.graph.resnet import new_resnet
 from explore.networks.graph.steps import Graph
 from explore.networks.graph.trainable import Trainable

@@ -21,6 +21,13 @@ class Rating:
     los: float  # likelihood of superiority
     confidence: float = 1 - FIRST_ALPHA  # the interval's level
 
+    def widened(self, error: float) -> "Rating":
+        """By one more standard error. It must have both bounds, at 95%."""
+        assert self.elo_high is not None
+        margin = math.hypot(self.elo_high - self.elo, Z_95 * error)
+        los = NormalDist().cdf(Z_95 * self.elo / margin)
+        return Rating(self.elo, self.elo - margin, self.elo + margin, los)
+
     @property
     def verdict(self) -> str:
         if self.elo_low is not None and self.elo_low > 0:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from explore.arena import variety
 from explore.arena.arena import Arena, Pairing
@@ -18,42 +19,56 @@ FEWEST_CONFIRM_GAMES = 32
 VARIETY_CHECKS = 2  # of the choice, as a rule
 
 
-class Budget:
-    """Costs are counted in moves, and turned into seconds by the players' pace."""
+class Costs(NamedTuple):
+    """In moves."""
 
-    def __init__(self, plan: SweepPlan, arena: Arena, with_variety: bool) -> None:
-        self._plan, self._arena, self.deadline = plan, arena, plan.deadline
-        sweep, samples = plan.sweep, plan.samples()[2 : 2 + WAVE]
-        self._plies = arena.typical_plies
-        self._trial_players = samples
-        large = plan.confirming
-        self._confirm_players = samples if large is plan else [large.samples()[2], large.baseline]
-        early, probes = min(sweep.variety_plies, self._plies), sweep.probes * with_variety
-        tail = arena.tail_games * self._plies
-        each_wave = tail + 2 * probes * len(variety.alike(samples))
-        self._trial_moves = sweep.games * self._plies + each_wave / WAVE
-        self._setup = variety.games_for(probes) * early + 2 * probes * (1 + VARIETY_CHECKS)
-        searches = len(variety.alike(self._confirm_players))
-        self._profiles = (
-            tail
-            + variety.games_for(PROBES_FACTOR * probes) * early
-            + variety.games_for(probes // 2) * self._plies
-            + 2 * (PROBES_FACTOR + 0.5) * probes * searches
-            + 2 * variety.SELF_PLAY_GAMES * early * with_variety
-        )
+    trial_players: list[Player]
+    confirm_players: list[Player]
+    setup: float
+    trial: float
+    confirmation: float  # whatever its games
+    confirm_game: float  # 0 if their number is fixed
+
+
+def costs_of_play(plan: SweepPlan, arena: Arena, with_variety: bool) -> Costs:
+    sweep, samples, plies = plan.sweep, plan.samples()[2 : 2 + WAVE], arena.typical_plies
+    large = plan.confirming
+    confirming = samples if large is plan else [large.samples()[2], large.baseline]
+    early, probes = min(sweep.variety_plies, plies), sweep.probes * with_variety
+    tail = arena.tail_games * plies
+    each_wave = tail + 2 * probes * len(variety.alike(samples))
+    setup = variety.games_for(probes) * early + 2 * probes * (1 + VARIETY_CHECKS)
+    profiles = (
+        tail
+        + variety.games_for(PROBES_FACTOR * probes) * early
+        + variety.games_for(probes // 2) * plies
+        + 2 * (PROBES_FACTOR + 0.5) * probes * len(variety.alike(confirming))
+        + 2 * variety.SELF_PLAY_GAMES * early * with_variety
+    )
+    return Costs(
+        samples, confirming, setup, sweep.games * plies + each_wave / WAVE, profiles, plies
+    )
+
+
+class Budget:
+    """Turns costs into seconds, by the players' pace."""
+
+    def __init__(self, plan: SweepPlan, arena: Arena, costs: Costs) -> None:
+        self._plan, self._arena, self._costs, self.deadline = plan, arena, costs, plan.deadline
         self._pace = self._confirm_pace = 0.0
 
     def workload(self, trials: int) -> list[tuple[list[Player], float]]:
         """Players, and the moves that they make."""
-        in_trials = self._setup + trials * self._trial_moves
-        confirming = self._profiles + self._plan.sweep.confirm_games * self._plies
-        return [(self._trial_players, in_trials), (self._confirm_players, confirming)]
+        costs = self._costs
+        confirming = costs.confirmation + self._plan.sweep.confirm_games * costs.confirm_game
+        in_trials = costs.setup + trials * costs.trial
+        return [(costs.trial_players, in_trials), (costs.confirm_players, confirming)]
 
     def start(self) -> None:
         """Raises InputError if not even the smallest sweep fits."""
         if self.deadline:
-            self._pace = self._arena.seconds_a_move(self._trial_players)
-            self._confirm_pace = self._arena.seconds_a_move(self._confirm_players)
+            self._pace = self._arena.seconds_a_move(self._costs.trial_players)
+            self._confirm_pace = self._arena.seconds_a_move(self._costs.confirm_players)
             least = self._pace * self.workload(2)[0][1] + self._confirming_seconds(0)
             if least > self.deadline.seconds:
                 raise InputError(
@@ -70,14 +85,14 @@ class Budget:
             count = min(WAVE, (noted or most) - first)
             if deadline and not noted:
                 reserve = self._confirming_seconds(CONFIRM_SHARE * deadline.seconds)
-                fitting = round((deadline.left() - reserve) / (self._pace * self._trial_moves))
+                fitting = round((deadline.left() - reserve) / (self._pace * self._costs.trial))
                 count = min(count, max(fitting, stored - first, 0 if first else 2))
             if count <= 0:
                 break
             is_new, started = not journal.result(f"trial-{first}", 0), time.monotonic()
             yield first, (first := first + count)
             if is_new and deadline and not noted:
-                pace = (time.monotonic() - started) / (count * self._trial_moves)
+                pace = (time.monotonic() - started) / (count * self._costs.trial)
                 self._pace, self._confirm_pace = pace, self._confirm_pace * pace / self._pace
             if count < WAVE:
                 break
@@ -88,7 +103,7 @@ class Budget:
         """With a time limit, the most that could fit."""
         if not self.deadline:
             return self._plan.sweep.confirm_games
-        pairs = self.deadline.left() / (2 * self._plies * self._confirm_pace)
+        pairs = self.deadline.left() / (2 * self._costs.confirm_game * self._confirm_pace)
         return max(FEWEST_CONFIRM_GAMES, 2 * round(1.5 * pairs))
 
     def play_confirmation(self, pairs: int, pairing: Pairing) -> Tally:
@@ -99,11 +114,12 @@ class Budget:
 
         if not self.deadline:
             return play_to(pairs)
-        name, pace = f"fitted/{pairing.label}", 2 * self._plies * self._confirm_pace
+        name, pace = f"fitted/{pairing.label}", 2 * self._costs.confirm_game * self._confirm_pace
         if name not in journal.notes:
             journal.note(name, self.deadline.fill(arena, pairing.label, pairs, pace, play_to).pairs)
         return play_to(journal.notes[name])
 
     def _confirming_seconds(self, wanted: float) -> float:
-        least = self._confirm_pace * (self._profiles + FEWEST_CONFIRM_GAMES * self._plies)
-        return max(least, wanted + self._confirm_pace * self._profiles / 2)
+        costs, pace = self._costs, self._confirm_pace
+        least = pace * (costs.confirmation + FEWEST_CONFIRM_GAMES * costs.confirm_game)
+        return max(least, wanted + pace * costs.confirmation / 2) if costs.confirm_game else least

@@ -12,7 +12,7 @@ from explore.config.entries import Entry
 from explore.config.overrides import choice_text, parse_sweep
 from explore.config.players import SETTING_KEYS, keys_for
 from explore.fields import Rule
-from explore.learning.settings import SWEEPABLE_KEYS
+from explore.learning.recipe import SWEEPABLE_KEYS
 
 GRAMMAR = (
     "Use interval(LOW, HIGH), tag(log, interval(LOW, HIGH)), "

@@ -15,9 +15,8 @@ from explore.config.composition import SECTIONS
 from explore.config.players import PlayerSource, all_settings, effective_settings
 from explore.config.relevance import ignored
 from explore.fields import setting
-from explore.learning.settings import (
-    LearningPlan,
-)
+from explore.learning.racing.trainings import fingerprint
+from explore.learning.recipe import RecipePlan
 from explore.search.player import Player
 from explore.search.settings import MAX_PLIES
 from explore.tuning.parameters import Choice, Parameter
@@ -26,6 +25,7 @@ from explore.workers.settings import MAX_GAMES, RunSettings
 
 MAX_TRIALS = 1000
 WAVE = 8  # trials at a time: the same on any hardware, so that a sweep repeats
+BASELINE_RUNS = 4  # that a `learning` sweep trains beside its trials
 # A swept preset counts where this key of its section does.
 STANDS_FOR = {"noise": "noise.kind", "temperature": "temperature.schedule"}
 
@@ -43,9 +43,11 @@ class SweepSettings:
     trials: int = setting(40, "Settings to try", 1, MAX_TRIALS)
     games: int = setting(64, "Games that each trial adds", 2, MAX_GAMES)
     confirm_games: int = setting(512, "Fresh games that give the quoted Elo", 2, MAX_GAMES)
-    confirm_seeds: int = setting(
-        6, "`learning`: students that each side trains afresh for those games", 2, 100
+    trial_compute: float = setting(
+        1.0, "`learning`: a trial's share of the compute of the baseline's recipe", 0.001, 1
     )
+    confirm_seeds: int = setting(6, "`learning`: the `seeds` of the race that confirms", 2, 100)
+    confirm_halvings: int = setting(3, "`learning`: the `halvings` of that race", 0, 8)
     variety_plies: int = setting(40, "Variety is measured over this many plies", 1, MAX_PLIES)
     probes: int = setting(
         1024,
@@ -64,7 +66,7 @@ class SweepPlan:
     sweep: SweepSettings
     run: RunSettings
     openings: OpeningList | None
-    learning: LearningPlan | None  # for the `learning` goal
+    recipe: RecipePlan | None  # the baseline's, for the `learning` goal
     deadline: Deadline | None
     confirm_source: PlayerSource | None = None  # the baseline with the `confirm.` keys, if any
 
@@ -81,11 +83,17 @@ class SweepPlan:
     def candidate(self, name: str, params: Mapping[str, Any]) -> Player:
         return replace(self.source.variant(params), name=name)
 
+    def recipe_for(self, params: Mapping[str, Any]) -> RecipePlan:
+        assert self.recipe
+        return replace(self.recipe.changed(params), expert=self.source.variant(params))
+
     def described(self, params: Mapping[str, Any]) -> Setting:
         player = self.source.variant(params)
         values = all_settings(player)
-        if self.learning:
-            values |= schema.values_of(self.learning.settings(params))
+        if self.recipe:
+            recipe = self.recipe_for(params)
+            values |= schema.values_of(recipe.learning.settings()) | schema.values_of(recipe.recipe)
+            values |= recipe.learning.described()
         unused = []
         for key in self.parameters:
             cause = ignored(STANDS_FOR.get(key, key), player)
@@ -99,12 +107,15 @@ class SweepPlan:
         return Setting({key: values.get(key) for key in self.parameters}, unused)
 
     def fingerprint(self) -> dict[str, Any]:
-        """What trials depend on beyond the baseline and the ranges: presets and interpolations."""
-        scope = self.source.scope
+        """What trials depend on beyond the baseline and the ranges."""
+        scope, facts = self.source.scope, dict[str, Any]()
+        if self.recipe:
+            student = self.recipe.learning.student.fingerprint()
+            facts |= {"recipe": fingerprint(self.recipe), "student": student}
         if self.source.presets or any(scope.resolved(e) != e for e in scope.entries.values()):
             samples = json.dumps([sample.fingerprint() for sample in self.samples()])
-            return {"samples": hashlib.sha256(samples.encode()).hexdigest()}
-        return {}
+            facts["samples"] = hashlib.sha256(samples.encode()).hexdigest()
+        return facts
 
     def samples(self) -> list[Player]:
         """Players from all over the space, with its two extremes and every choice."""
@@ -118,12 +129,7 @@ class SweepPlan:
 
     def students(self) -> list[Player]:
         """As one is before it is trained."""
-        learning = self.learning
-        return (
-            [replace(learning.student, network=learning.start or self.baseline.network)]
-            if learning
-            else []
-        )
+        return self.recipe.learners()[1:] if self.recipe else []
 
     def conditions(self) -> str:
         """What the sweep's result holds for."""

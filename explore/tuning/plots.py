@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
+from explore.learning.plots import elo_by_compute
 from explore.reporting import plots
 from explore.reporting.plots import BASELINE, FAINT, MODEL, RECOMMENDED
 from explore.reporting.wording import value_text
@@ -19,6 +20,7 @@ def figures(result: SweepResult, elo_label: str, best: Player, baseline: Player)
         "front": (front if result.estimates.front else by_trial)(result, elo_label),
         "curves": {key: effect(key, result) for key in result.estimates.effects},
         "schedules": not best.is_engine and schedules(best, baseline),
+        "race_curves": result.race and elo_by_compute(result.race),
         "phases": result.baseline.profile.variety_by_phase and variety_by_phase(result),
     }
 

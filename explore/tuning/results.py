@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from explore.learning.racing.race import Outcome
 from explore.rating.elo import Rating
 from explore.rating.score import Score, Totals
+from explore.rating.seeds import Speedup
 from explore.results import Inline
 
 
@@ -41,6 +43,8 @@ class Confirmed:
     varied_enough: bool
     file: Path  # what the verdict recommends, which may be the baseline
     best_found_file: Path
+    speedups: Inline[Speedup | None] = None
+    recipe: Path | None = None  # likewise, for the `learning` goal
 
 
 @dataclass(frozen=True)
@@ -110,3 +114,6 @@ class SweepResult:
     trial_conditions: str
     variety_plies: int
     study: dict[str, str]
+    luck: float | None = None  # the `learning` goal: the standard deviation of a trial's Elo
+    race: Outcome | None = None  # and its confirmation
+    other_matches: list[Score] | None = None  # in which the baseline's or shorter runs were rated

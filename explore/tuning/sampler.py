@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
@@ -11,6 +12,7 @@ from explore.seeds import derive_seed
 from explore.tuning.plan import WAVE
 from explore.tuning.surrogate.design import Design
 from explore.tuning.surrogate.model import Duel, Model, Problem, Trial
+from explore.tuning.surrogate.rated import RatedModel
 
 EVEN_TRIALS_A_KEY = 2
 
@@ -21,6 +23,7 @@ class WaveSampler(optuna.samplers.RandomSampler):
     def __init__(self, problem: Problem, seed: int, games: int) -> None:
         super().__init__()
         self._problem, self._seed, self._games = problem, seed, games
+        self._designed_at = -1
         self._even_trials = WAVE * -(-EVEN_TRIALS_A_KEY * len(problem.space) // WAVE)
 
     def model_of(self, finished: Sequence[FrozenTrial]) -> Model:
@@ -36,15 +39,22 @@ class WaveSampler(optuna.samplers.RandomSampler):
         return Model(self._problem, trials, derive_seed(self._seed, len(trials)))
 
     def design_for(self, finished: Sequence[FrozenTrial]) -> Design:
-        return Design(self.model_of(finished), self._games)
+        """The same one for a wave's trials and for their opponents."""
+        if self._designed_at != len(finished):
+            self._design = Design(self.model_of(finished), self._games)
+            self._designed_at = len(finished)
+        return self._design
 
     def before_trial(self, study: optuna.Study, trial: FrozenTrial) -> None:
         first, space = trial.number, self._problem.space
         if first % WAVE == 0:
-            self.design = self.design_for(study.get_trials(deepcopy=False)[:first])
+            finished = study.get_trials(deepcopy=False)[:first]
             even = space.spread(self._even_trials, derive_seed(self._seed, "spread"))[first:]
-            self._wave = even if len(even) else self.design.trials(WAVE)
+            self._wave = even if len(even) else self._proposals(finished)
         self._params = space.params_at(self._wave[first % WAVE])
+
+    def _proposals(self, finished: Sequence[FrozenTrial]) -> np.ndarray:
+        return self.design_for(finished).trials(WAVE)
 
     def sample_independent(
         self,
@@ -54,3 +64,15 @@ class WaveSampler(optuna.samplers.RandomSampler):
         param_distribution: BaseDistribution,
     ) -> Any:
         return self._params[param_name]
+
+
+class RatedSampler(WaveSampler):
+    """For trials that are training runs."""
+
+    def model_of(self, finished: Sequence[FrozenTrial]) -> RatedModel:
+        trials = [Trial(x.params, [], None, failed=x.value is None) for x in finished]
+        elo, seed = [x.value for x in finished], derive_seed(self._seed, len(trials))
+        return RatedModel(self._problem, trials, elo, seed)
+
+    def _proposals(self, finished: Sequence[FrozenTrial]) -> np.ndarray:
+        return self.model_of(finished).proposals(WAVE)

@@ -20,10 +20,10 @@ from explore.rating.elo import Z_95, Rating, moments, rate, standard_error
 from explore.reporting.store import local_uri
 from explore.seeds import derive_seed
 from explore.tuning.parameters import Choice, Parameter
-from explore.tuning.plan import WAVE
-from explore.tuning.sampler import WaveSampler
-from explore.tuning.surrogate.model import BASELINE, Model, Problem, Trial
-from explore.tuning.surrogate.space import Params
+from explore.tuning.plan import WAVE, SweepPlan
+from explore.tuning.sampler import RatedSampler, WaveSampler
+from explore.tuning.surrogate.model import Model, Problem, Trial
+from explore.tuning.surrogate.space import Params, Space
 
 VARIETY_CHECKS = 6
 VARIETY_TOLERANCE = 0.01
@@ -34,6 +34,12 @@ OPTUNA_SAMPLERS: dict[str, Callable[[int], optuna.samplers.BaseSampler]] = {
 }
 
 
+def problem_of(plan: SweepPlan, least_variety: float | None = None) -> Problem:
+    space, own = Space(plan.parameters), plan.described({}).params
+    inside = space.holds(own) and plan.candidate(plan.baseline.name, own) == plan.baseline
+    return Problem(space, least_variety, own if inside else None)
+
+
 class Tuner:
     """A wave depends only on those before it, however the sweep was stopped or extended."""
 
@@ -41,7 +47,8 @@ class Tuner:
         """`games` are those of one trial."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._problem, self._space, self._seed = problem, problem.space, seed
-        self._sampler_name, self._ours = sampler, WaveSampler(problem, seed, games)
+        ours = RatedSampler if problem.luck else WaveSampler
+        self._sampler_name, self._ours = sampler, ours(problem, seed, games)
         self._distributions = {key: _distribution(p) for key, p in self._space.parameters.items()}
         self._storage: optuna.storages.RDBStorage | None = None
         self._told: list[Trial] = []
@@ -63,27 +70,30 @@ class Tuner:
             self._storage.engine.dispose()
 
     def propose_wave(self, duels: int) -> list[tuple[Params, list[int]]]:
-        """Settings, each with its opponents for so many duels; with none, the baseline alone.
+        """Settings, each with its opponents for so many duels."""
+        settings, design = self.propose(), self._ours.design_for(self._frozen)
+        points = zip(settings, self._space.points_of(settings), strict=True)
+        return [(params, design.opponents(point, duels)) for params, point in points]
 
-        It asks a copy of the study, so that a stop leaves no trial RUNNING in the stored one.
-        """
+    def propose(self) -> list[Params]:
+        """It asks a copy of the study, so that a stop leaves no trial RUNNING in the stored one."""
         make, space = OPTUNA_SAMPLERS.get(self._sampler_name), self._space
         sampler = make(derive_seed(self._seed, len(self._told)) % 2**32) if make else self._ours
         study = optuna.create_study(direction="maximize", sampler=sampler)
         study.add_trials(self._frozen)
         # Optuna's own samplers know nothing of a range's step, so the nearest setting is taken.
         points = space.points_of([study.ask(self._distributions).params for _ in range(WAVE)])
-        design = self._ours.design_for(self._frozen) if make else self._ours.design
-        return [
-            (space.params_at(x), design.opponents(x, duels) if duels else [BASELINE])
-            for x in points
-        ]
+        return [space.params_at(point) for point in points]
 
-    def tell(self, wave: Sequence[Trial]) -> None:
-        """Results come in the order of their proposals, from this run or from a journal."""
-        first, self._told = len(self._told), [*self._told, *wave]
-        self._ratings = _rated(self._told)
-        self._frozen += map(self._freeze, wave, self._ratings[first:])
+    def tell(self, wave: Sequence[Trial], ratings: Sequence[Rating] = ()) -> None:
+        """Results come in the order of their proposals, from this run or from a journal.
+
+        Trials without duels need `ratings`, which are those of all trials so far.
+        """
+        self._told = [*self._told, *wave]
+        self._ratings = list(ratings) or _rated(self._told)
+        first = 0 if ratings else len(self._frozen)
+        self._frozen[first:] = map(self._freeze, self._told[first:], self._ratings[first:])
         self._store(self._frozen, lambda trial: (trial.params, trial.user_attrs["duels"]))
 
     def ratings(self) -> list[Rating]:

@@ -10,37 +10,33 @@ from explore.arena import variety
 from explore.arena.arena import Arena, Pairing
 from explore.arena.schedule import Schedule
 from explore.arena.variety import Probe
-from explore.errors import RunError
 from explore.games.protocol import Line
 from explore.rating.score import Score, Totals
 from explore.reporting.store import local_uri
 from explore.results import as_dict
 from explore.search.player import Player
 from explore.storage import printable
-from explore.tuning.budget import Budget
 from explore.tuning.confirmation import Confirmation, book, bookings
 from explore.tuning.goals.strength import Goal, Varieties
 from explore.tuning.plan import WAVE, SweepPlan
 from explore.tuning.results import Baseline, Confirmed, Estimates, Profile, SweepResult, TrialResult
-from explore.tuning.study import Tuner
+from explore.tuning.study import Tuner, problem_of
 from explore.tuning.surrogate.effects import Reading
-from explore.tuning.surrogate.model import BASELINE, Duel, Problem, Trial
-from explore.tuning.surrogate.space import Params, Space
+from explore.tuning.surrogate.model import BASELINE, Duel, Trial
+from explore.tuning.surrogate.space import Params
 
 DUELS = 4  # a trial's games are shared among so many opponents, or fewer
 
 
 class Search:
-    def __init__(self, plan: SweepPlan, arena: Arena, goal: Goal, budget: Budget) -> None:
-        self._plan, self._arena, self._goal, self._budget = plan, arena, goal, budget
+    def __init__(self, plan: SweepPlan, arena: Arena, goal: Goal) -> None:
+        self._plan, self._arena, self._goal, self._budget = plan, arena, goal, goal.budget
         self._journal, self._pairs = arena.journal, plan.sweep.games // 2
-        self._players: dict[int, Player] = {}  # by trial, and the baseline
+        self._players = {BASELINE: plan.baseline}  # and each trial
         self._played: list[TrialResult] = []
         (self._baseline_variety,) = self._noted_varieties("baseline", [plan.baseline])
-        space, own = Space(plan.parameters), plan.described({}).params
-        inside = space.holds(own) and plan.candidate(plan.baseline.name, own) == plan.baseline
         least = goal.least_variety(self._baseline_variety or 0)
-        problem = Problem(space, least, own if inside else None, goal.luck)
+        problem = problem_of(plan, least)
         self._tuner = Tuner(problem, plan.run.seed, plan.sweep.games, plan.sweep.sampler)
 
     def run(self, most_trials: int, on_trial: Callable[[TrialResult], None]) -> SweepResult:
@@ -52,8 +48,6 @@ class Search:
                 for trial in self._trials()[first:]:
                     on_trial(trial)
             trials = self._trials()
-            if all(trial.score.failed for trial in trials):
-                raise RunError("every trial failed in training. Lower train.learning_rate.")
             self._tuner.update_ratings()
             best, estimates = self._choose()
         score, found, baseline = self._confirm(best)
@@ -78,7 +72,7 @@ class Search:
                 plan.baseline.name, plan.described({}), baseline, self._baseline_variety
             ),
             trials=trials,
-            failed_trials=sum(bool(trial.score.failed) for trial in trials),
+            failed_trials=0,
             estimates=estimates,
             totals=Totals.of(*(self._journal.tally(x.match, range(x.pairs)) for x in scores)),
             conditions=plan.confirming.conditions(),
@@ -92,29 +86,23 @@ class Search:
         wave = dict(zip(range(first, end), self._proposals(first), strict=False))
         title = f"Trials {first + 1}-{end}" + f" of {most_trials}" * (not self._budget.deadline)
         settings = {f"trial-{number}": params for number, (params, _) in wave.items()}
-        players, self._players[BASELINE] = self._goal.players(settings, title)
-        self._players |= {number: x for number, x in zip(wave, players, strict=True) if x}
-        duels = {n: list(self._duels(n, wave[n][1])) for n in wave if n in self._players}
+        candidates = [plan.candidate(*trial) for trial in settings.items()]
+        self._players |= zip(wave, candidates, strict=True)
+        duels = {n: list(self._duels(n, wave[n][1])) for n in wave}
         schedule = Schedule(arena, {x: pairs for own in duels.values() for _, x, pairs in own})
         later = 0 if self._budget.deadline else most_trials - end
         schedule.play(title, before=first * games, after=later * games)
-        candidates = [plan.candidate(*trial) for trial in settings.items()]
         varieties = self._noted_varieties(f"trial-{end - 1}", candidates)
 
         told = []
         for number, (label, params), measured in zip(
             wave, settings.items(), varieties, strict=True
         ):
-            own = duels.get(number, [])
+            own = duels[number]
             counts = [
                 Duel(n, arena.tally(x, pairs.stop, pairs.start).all.evidence) for n, x, pairs in own
             ]
-            # The model takes a failed trial as all losses, to keep away from it.
-            told.append(
-                Trial(
-                    params, counts or [Duel(BASELINE, [self._pairs, 0, 0, 0, 0])], measured, not own
-                )
-            )
+            told.append(Trial(params, counts, measured))
             repeats = all(pairing.deterministic for _, pairing, _ in own)
             score = Score.of(label, self._journal.tally(label, range(self._pairs), repeats))
             opponents = [pairing.b.name for _, pairing, _ in own]
@@ -128,7 +116,7 @@ class Search:
             return [(params, [BASELINE]) for params in journal.notes[f"proposals/{first}"]]
         if f"wave/{first}" not in journal.notes:
             journal.forget(f"trial-{number}" for number in range(first, first + WAVE))
-        duels = min(DUELS, self._pairs) if self._goal.trials_meet else 0
+        duels = min(DUELS, self._pairs)
         return journal.remember(f"wave/{first}", lambda: self._tuner.propose_wave(duels))
 
     def _duels(self, number: int, opponents: list[int]) -> Iterator[tuple[int, Pairing, range]]:
@@ -146,9 +134,7 @@ class Search:
     def _trials(self) -> list[TrialResult]:
         """Each with its Elo against the baseline, from all the games so far."""
         return [
-            x
-            if x.score.failed
-            else replace(x, score=replace(x.score, rating=rating, verdict=rating.verdict))
+            replace(x, score=replace(x.score, rating=rating, verdict=rating.verdict))
             for x, rating in zip(self._played, self._tuner.ratings(), strict=True)
         ]
 

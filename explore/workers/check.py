@@ -1,15 +1,13 @@
 """A worker's checks on a run's networks, made in this process. A dry run may start no other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from explore.search.player import Player
 from explore.workers.jobs import GameJob, Play, PlayedGame
 from explore.workers.settings import RunSettings
 
 
-def check_here(
-    settings: RunSettings, players: Sequence[Player]
-) -> Play:
+def check_here(settings: RunSettings, players: Sequence[Player]) -> Play:
     """Raises InputError if a network cannot play. Returns a way to play games without engines."""
     import torch
 

@@ -77,7 +77,10 @@ class SelfPlaySettings:
         0.0, "Chance of playing any legal move instead; the target stays the player's", 0, 1
     )
     full_searches: float = setting(
-        1.0, "Playout caps: the share of moves that get the whole search, and are trained on", 0.01, 1
+        1.0,
+        "Playout caps: the share of moves that get the whole search, and are trained on",
+        0.01,
+        1,
     )
     quick_search: float = setting(
         0.167, "The other moves get this share of the simulations, and no noise", 0.001, 1
@@ -85,7 +88,9 @@ class SelfPlaySettings:
 
     def quick_player(self, player: Player) -> Player:
         simulations = max(1, round(self.quick_search * player.search.simulations))
-        search = replace(player.search, simulations=simulations, gumbel_scale=0.0, forced_playouts=0.0)
+        search = replace(
+            player.search, simulations=simulations, gumbel_scale=0.0, forced_playouts=0.0
+        )
         return replace(player, search=search, noise=NoiseSettings())
 
     def cost_of_move(self, player: Player) -> float:

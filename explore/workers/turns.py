@@ -7,6 +7,7 @@ from explore.games.protocol import Outcome, Position
 from explore.jit import mix, uniform
 from explore.linear.gradient import Trace
 from explore.records.targets import candidates_of
+from explore.search.player import Player
 from explore.search.request import Adaptation, CompiledPlayer, Question
 from explore.search.temperature import (
     SearchResult,
@@ -16,7 +17,6 @@ from explore.search.temperature import (
     temperature_at,
 )
 from explore.workers.jobs import GameJob, Turn
-from explore.search.player import Player
 from explore.workers.settings import SelfPlaySettings
 
 compiled_player = functools.lru_cache(maxsize=256)(CompiledPlayer)

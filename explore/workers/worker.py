@@ -68,7 +68,9 @@ class Server:
             assert self._lockstep
             for number, job in message:
                 if isinstance(job, Task):
-                    result = job.run(Workbench(self._device, self._precision, self._lockstep.gather))
+                    result = job.run(
+                        Workbench(self._device, self._precision, self._lockstep.gather)
+                    )
                     self._send(messages.Finished([(number, result)], 0))
                 else:
                     self._lockstep.submit([(number, job)])

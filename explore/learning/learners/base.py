@@ -1,17 +1,12 @@
 """A learner trains one player through a recipe's iterations, with all workers on its games."""
 
 import abc
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-from explore.arena.arena import Arena, Pairing
+from explore.arena.arena import Arena
 from explore.learning.recipe import RecipePlan
-from explore.learning.settings import LearningPlan, LearningSettings
-from explore.networks.files import NetworkFile
 from explore.search.player import Player
-from explore.seeds import derive_seed
 
 
 class Learner(abc.ABC):

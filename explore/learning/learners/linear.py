@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from explore.arena.arena import Arena
+from explore.arena.selfplay import pairs_for
 from explore.config.players import player_yaml
 from explore.games.protocol import Line
 from explore.games.shogi.rules import ShogiPosition
@@ -14,13 +15,9 @@ from explore.learning.descent import Descent, Progress
 from explore.learning.learners.base import Learner
 from explore.learning.recipe import RecipePlan
 from explore.learning.selfplay import self_play_of
-from explore.arena.selfplay import pairs_for
-from explore.learning.settings import LearningPlan, LearningSettings
 from explore.linear.features import piece_values, snapshot
 from explore.linear.weights import Weights
 from explore.records.files import write_text
-from explore.search.player import Player
-from explore.search.settings import LeafRule
 
 VALUED_GAMES, VALUED_EVERY = 64, 5  # the positions that piece values are averaged over
 

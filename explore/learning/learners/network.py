@@ -1,32 +1,22 @@
 """Trains a network on self-play, on data files, or on both. Only its training imports torch."""
 
-import contextlib
-import math
 import os
-import tempfile
-from dataclasses import dataclass, replace
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from explore.arena import selfplay
 from explore.arena.arena import Arena
 from explore.arena.schedule import Schedule
-from explore.games.protocol import Game
 from explore.learning.data.dataset import Dataset
 from explore.learning.data.files import DataFile
 from explore.learning.data.samples import checked_files
 from explore.learning.learners.base import Learner
+from explore.learning.recipe import RecipePlan
 from explore.learning.restarts import draw_restarts
 from explore.learning.selfplay import label_of, self_play_of
-from explore.learning.recipe import RecipePlan
-from explore.learning.settings import LearningSettings
-from explore.networks.files import NetworkFile
 from explore.results import as_dict
 from explore.search.player import Player
-from explore.seeds import derive_seed
 from explore.storage import write_whole
-from explore.workers.jobs import Task
 
 
 class NetworkLearner(Learner):

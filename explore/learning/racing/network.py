@@ -103,4 +103,6 @@ class NetworkRound(Round):
     def _spent(self, games: list[PlayedGame], trained: int) -> Spent:
         plies = sum(len(played.moves) for played in games)
         positions = sum(sum(hcpe.trained_plies(x.hcpe3)) for x in games if x.hcpe3)
-        return Spent(len(games), plies, positions, cost_of(self.recipe, self.number, plies, trained))
+        return Spent(
+            len(games), plies, positions, cost_of(self.recipe, self.number, plies, trained)
+        )

@@ -1,12 +1,9 @@
 """How long training runs take, counted in moves of the expert, whose pace can be measured."""
 
-from dataclasses import replace
-
 from explore.arena.pace import typical_plies
 from explore.learning.racing.allowance import planned_cost
 from explore.learning.racing.race import Rules
 from explore.learning.recipe import RecipePlan
-from explore.search.player import Player
 
 # Training has no cache and no int8, so on a CPU its compute takes longer than a search's.
 SLOWER_THAN_SEARCH = 1.5
@@ -31,4 +28,6 @@ def moves_of_games(recipe: RecipePlan, games: float) -> float:
 
 def moves_of_race(b: RecipePlan, rules: Rules, seeds: int) -> float:
     depth = min(rules.halvings, len(RUNS) - 1)
-    return seeds * (RUNS[depth] * moves_of_run(b) + moves_of_games(b, MEETINGS[depth] * rules.games))
+    return seeds * (
+        RUNS[depth] * moves_of_run(b) + moves_of_games(b, MEETINGS[depth] * rules.games)
+    )

@@ -84,7 +84,7 @@ class Race:
         self._start: Player | None = None
         if starts[0] == starts[1] and (network or (weights and weights.name != "zero")):
             start = {"weights": weights} if weights else {"network": network}
-            self._start = replace(b.learning.student, name=START, **start)  # type: ignore[arg-type]
+            self._start = replace(b.learning.student, name=START, **start)
 
     def run(self, seeds: int, look: int) -> Outcome:
         """Raises RunFailed if a whole run does."""
@@ -92,7 +92,9 @@ class Race:
         self._runs: dict[tuple[str, int], list[Trained]] = {}  # by side and halvings
         self._add([("b", 0)], "Training B")
         shorter = [(side, 1) for side in OTHER] if self._rules.halvings else []
-        self._add([("a", 0), *shorter], "Training A" + ", and both at half the compute" * bool(shorter))
+        self._add(
+            [("a", 0), *shorter], "Training A" + ", and both at half the compute" * bool(shorter)
+        )
         for halvings in range(2, self._rules.halvings + 1):
             # Only while the interval of the speed-up is open at that side's end.
             curve, wanted = self._curve(), []
@@ -107,7 +109,9 @@ class Race:
         """The games between each seed's whole runs, with the race's own rating."""
         direct = Score.of(self._label("a-b"), self.league.tally(self._label("a-b")), look)
         rating = outcome.rating
-        return replace(direct, rating=rating, verdict=rating.verdict, elo_by_seed=outcome.elo_by_seed)
+        return replace(
+            direct, rating=rating, verdict=rating.verdict, elo_by_seed=outcome.elo_by_seed
+        )
 
     def _add(self, lengths: list[tuple[str, int]], title: str) -> None:
         trainings = [self._training(*length, seed) for length in lengths for seed in self._seeds]
@@ -136,7 +140,9 @@ class Race:
         if halvings:
             name = f"{side}-short-{halvings}"
             yield from self._in_turn(name, own, self._players(OTHER[side], 0), games)
-            yield from self._in_turn(f"{name}-own", own, self._players(side, halvings - 1), games // 2)
+            yield from self._in_turn(
+                f"{name}-own", own, self._players(side, halvings - 1), games // 2
+            )
         elif side == "a":
             yield from self._in_turn("a-b", own, self._players("b", 0), games)
             yield from self._in_turn("links", own[1:], self._players("b", 0), games // 2)
@@ -144,7 +150,9 @@ class Race:
                 starts = [self._start] * len(own)
                 yield from self._in_turn(START, self._players("b", 0), starts, games // 2)
 
-    def _in_turn(self, name: str, a: list[Player], b: list[Player], games: int) -> Iterator[Meeting]:
+    def _in_turn(
+        self, name: str, a: list[Player], b: list[Player], games: int
+    ) -> Iterator[Meeting]:
         pairs = max(1, games // 2)
         for number, players in enumerate(zip(a, b, strict=False)):
             pairing = Pairing(self._label(name), *players, self._rules.first_opening)
@@ -186,7 +194,8 @@ class Race:
             luck=luck_of(curve[0]),
             compute=float(np.mean([run.work for run in whole])) / size,
             cpu_seconds={
-                side: float(np.mean([run.cpu_seconds for run in self._runs[side, 0]])) for side in "ab"
+                side: float(np.mean([run.cpu_seconds for run in self._runs[side, 0]]))
+                for side in "ab"
             },
             start_elo=float(standings.elo_of([START])[0] - zero) if self._start else None,
             runs=runs,

@@ -39,7 +39,14 @@ class HeadAdapter:
 
 
 class MonteCarloSearch(Algorithm):
-    reads: ClassVar[tuple[str, ...]] = ("network", "search", "puct_root", "noise", "temperature", "visits")
+    reads: ClassVar[tuple[str, ...]] = (
+        "network",
+        "search",
+        "puct_root",
+        "noise",
+        "temperature",
+        "visits",
+    )
     deterministic = False
     skips_forced_moves = False  # PGS learns even from those, and MCS is PGS at a rate of 0
 

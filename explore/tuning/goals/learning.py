@@ -1,83 +1,69 @@
-"""The setting whose self-play trains the strongest student."""
+"""The recipe that trains the strongest network for the baseline's compute."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from pathlib import Path
 
-from explore.arena.arena import Arena, Pairing
-from explore.arena.match import play_match
-from explore.errors import RunError
-from explore.learning.learners import make_learner
-from explore.learning.learners.base import Student
-from explore.rating.replicates import rate_replicates
-from explore.rating.score import Score
-from explore.rating.tally import Tally
-from explore.search.player import Player
-from explore.tuning.goals.strength import Goal, Play, Varieties
-from explore.tuning.plan import SweepPlan
-from explore.tuning.surrogate.space import Params
+from explore.arena.arena import Arena
+from explore.learning.racing import pace, wording
+from explore.learning.racing.race import Rules
+from explore.learning.racing.trainings import check_start
+from explore.reporting.wording import counted
+from explore.tuning.budget import Budget, Costs
+from explore.tuning.goals.strength import Goal, Varieties
+from explore.tuning.plan import BASELINE_RUNS, SweepPlan
+from explore.tuning.results import SweepResult
 
 
 class Learning(Goal):
-    meaning = "the Elo of a network trained on its self-play"
+    meaning = "the Elo of a network that it trains, at equal compute"
     advice_for = "training"
-    luck = 20.0
-    measures_variety = True
-    trials_meet = False
-    contestant = "the student of the best setting found"
-    elo_label = "Elo against the baseline's student"
-    scope = "It measures one round of training. A long run may favour other settings."
+    search = "explore.tuning.training:TrainingSearch"
+    contestant = "the best recipe found"
+    elo_label = "Elo against the baseline's networks"
 
     def __init__(self, plan: SweepPlan, arena: Arena) -> None:
+        assert plan.recipe
+        self._recipe = plan.recipe
+        self._games = plan.recipe.learning.settings().selfplay.games
+        self.short_recipe = plan.recipe.with_games(self._games * plan.sweep.trial_compute)
+        check_start(arena, plan.recipe)
         super().__init__(plan, arena)
-        assert plan.learning
-        self._learning, self._learner = plan.learning, make_learner(arena, plan.learning)
-        self._learner.check_start()
-        self._baseline = Student("baseline", plan.baseline, plan.learning.settings())
 
-    def players(
-        self, trials: Mapping[str, Params], title: str
-    ) -> tuple[Sequence[Player | None], Player]:
-        students = [self._student(label, label, params) for label, params in trials.items()]
-        *players, last = self._learner.students([*students, self._baseline], self._baseline, title)
-        return players, _required(last)
+    def rules(self, games: int, prefix: str = "", first_opening: int = 0) -> Rules:
+        """Of a confirmation with so many games between whole runs."""
+        sweep = self._plan.sweep
+        return Rules(games // sweep.confirm_seeds, sweep.confirm_halvings, prefix, first_opening)
 
-    def confirm(
-        self, label: str, params: Params, first_opening: int, look: int, play: Play
-    ) -> Score:
-        """For each seed, both sides play and train afresh, and take a share of the games."""
-        arena, seeds = self._arena, self._plan.sweep.confirm_seeds
-        students = [
-            side._replace(label=f"{label}-{side.label}-{seed}", start=f"{label}-{seed}")
-            for seed in range(seeds)
-            for side in (self._student("best", "recommended", params), self._baseline)
+    def conditions(self, share: float) -> str:
+        learning, game = self._recipe.learning, self._plan.run.rules
+        start = learning.start or learning.start_weights
+        runs = f"{counted(self._recipe.recipe.iterations, 'iteration')} of {self._games:,} games"
+        compute = "the compute" if share == 1 else f"{share:.0%} of the compute"
+        origin = Path(start.name).name if start else "random weights"
+        return f"{compute} of {runs} from {origin}" + f", on {game.title}" * (game.name != "shogi")
+
+    def details(self, result: SweepResult) -> list[str]:
+        if not result.race:
+            return []
+        speedup = wording.speedup_sentence(result.race, self.contestant, "the baseline")
+        return [
+            *[speedup] * bool(self._plan.sweep.confirm_halvings),
+            "The confirmation is a race on fresh seeds, with that recipe as A.",
+            *wording.details(result.race),
+            "A much longer run may favour other settings. To check, race the recipe again with "
+            "more iterations or games for B.",
         ]
-        players = self._learner.students(students, self._baseline, "Confirmation")
-        bests, baselines = list(filter(None, players[::2])), list(map(_required, players[1::2]))
-        if len(bests) < seeds:
-            return Score.of(label, Tally(), look)
-        pairs, matches = self._plan.sweep.confirm_games // 2, []
-        for seed in range(seeds):
-            pairing = Pairing(label, bests[seed], baselines[seed], first_opening)
-            first, end = pairs * seed // seeds, pairs * (seed + 1) // seeds
-            whole = play_match(arena, pairing, end, f"Confirmation {seed + 1} of {seeds}")
-            matches.append(arena.tally(pairing, end, first))
-        rating = rate_replicates([match.all.evidence for match in matches], look)
-        by_seed = [match.rating().elo for match in matches]
-        score = Score.of(label, whole, look)
-        return replace(score, rating=rating, verdict=rating.verdict, elo_by_seed=by_seed)
 
-    def _student(self, label: str, name: str, params: Params) -> Student:
-        return Student(label, self._plan.candidate(name, params), self._learning.settings(params))
+    def _make_budget(self) -> Budget:
+        sweep, short, expert = self._plan.sweep, self.short_recipe, self._recipe.learners()[:1]
+        trial = pace.moves_of_run(short) + pace.moves_of_games(short, sweep.games)
+        race = pace.moves_of_race(
+            self._recipe, self.rules(sweep.confirm_games), sweep.confirm_seeds
+        )
+        costs = Costs(expert, expert, BASELINE_RUNS * trial, trial, race, 0)
+        return Budget(self._plan, self._arena, costs)
 
     def _praise(self, elo: str, varieties: Varieties) -> str:
-        beats = f"its student beats {self._plan.baseline.name}'s by {elo}"
-        return f"Use the recommended setting: {beats}, with {varieties}."
+        return f"The recommended recipe trains a stronger network than the baseline's: {elo}."
 
-
-def _required(baseline: Player | None) -> Player:
-    if not baseline:
-        raise RunError(
-            "the baseline's student failed, so nothing can be compared with it: its training "
-            "diverged, or its self-play gave no position. Lower train.learning_rate."
-        )
-    return baseline
+    def _keep(self, why: str) -> str:
+        return f"Keep the baseline's recipe: {self.contestant} {why}."

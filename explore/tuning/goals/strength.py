@@ -1,6 +1,6 @@
 """The plainest goal, which the others build on: the setting that plays best."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,8 +8,10 @@ from explore.arena.arena import Arena, Pairing
 from explore.rating.score import Score
 from explore.rating.tally import Tally
 from explore.reporting.wording import elo_with_interval
-from explore.search.player import Player
+from explore.storage import shortened
+from explore.tuning.budget import Budget, costs_of_play
 from explore.tuning.plan import SweepPlan
+from explore.tuning.results import SweepResult
 from explore.tuning.surrogate.space import Params
 
 AS_VARIED = 0.95
@@ -33,28 +35,29 @@ class Varieties(NamedTuple):
 class Goal:
     meaning = "Elo alone"
     advice_for = "play"  # or `training`, and then the sweep takes the keys of a recipe
-    luck = 0.0  # a guess at the standard deviation of a trial's Elo, beyond its games'
+    search = "explore.tuning.sweep:Search"  # by name, since Optuna is slow to import
     measures_variety = False
-    trials_meet = True  # each other, and not only the baseline
     contestant = "the best setting found"
     elo_label = "Elo against the baseline"
-    scope = (
-        "This result is about play only. To learn which settings train a better network, run: "
-        "explore sweep learning"
-    )
 
     def __init__(self, plan: SweepPlan, arena: Arena) -> None:
         """Raises InputError if the plan does not suit the goal. The journal is not yet open."""
         self._plan, self._arena = plan, arena
+        self.budget = self._make_budget()
+        self.budget.start()
 
     def least_variety(self, baseline_variety: float) -> float | None:
         return None
 
-    def players(
-        self, trials: Mapping[str, Params], title: str
-    ) -> tuple[Sequence[Player | None], Player]:
-        """Who plays for each trial, or None if it has failed; and who plays for the baseline."""
-        return [self._plan.candidate(*trial) for trial in trials.items()], self._plan.baseline
+    def details(self, result: SweepResult) -> list[str]:
+        game, file = self._plan.run.game, shortened(result.recommended.file)
+        recipe = "hex" if game == "hex" else "expert-iteration"
+        race = f"explore race {recipe} {recipe} a.expert={file}"
+        command = race if result.verdict == "better" else "explore sweep learning"
+        return [
+            "This result is about play only. To learn which settings train a better network, "
+            f"run: {command}"
+        ]
 
     def confirm(
         self, label: str, params: Params, first_opening: int, look: int, play: Play
@@ -80,6 +83,10 @@ class Goal:
         how = "weaker" if score.verdict == "worse" else "not clearly stronger"
         because = ", since too many games were forfeited" * score.rests_on_forfeits
         return score.verdict, self._keep(f"is {how}, at {elo_with_interval(score.rating)}{because}")
+
+    def _make_budget(self) -> Budget:
+        plan, arena = self._plan, self._arena
+        return Budget(plan, arena, costs_of_play(plan, arena, self.measures_variety))
 
     def _praise(self, elo: str, varieties: Varieties) -> str:
         name, varied = (

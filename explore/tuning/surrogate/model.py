@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from explore.rating.bradley_terry import ELO_PER_UNIT
 from explore.rating.elo import moments
 from explore.tuning.surrogate.space import Params, Space
 from explore.tuning.surrogate.surface import Features, Surface
@@ -38,7 +37,7 @@ class Problem:
     space: Space
     least_variety: float | None = None  # None when the goal is strength alone
     baseline: Params | None = None  # if it is one of the space's settings
-    luck: float = 0.0  # a guess at the standard deviation that training adds to a trial's Elo
+    luck: float = 0.0  # if trials are training runs: a first estimate of the error of one's Elo
 
 
 class Belief(NamedTuple):
@@ -121,7 +120,7 @@ class Model:
 
     def precision(self, games: np.ndarray | float, gaps: np.ndarray) -> np.ndarray:
         """Of the gap in strength that so many games measure."""
-        return 1 / (1 / (games * _spread(gaps)) + (self.problem.luck / ELO_PER_UNIT) ** 2)
+        return games * _spread(gaps)
 
     def _fit_strength(self) -> Surface:
         duels = [(n, duel) for n, trial in enumerate(self.trials) for duel in trial.duels]
