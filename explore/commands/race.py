@@ -97,7 +97,7 @@ class Race(Command[RaceResult]):
             settings = self._sides[trained.side].training_settings()
             params = settings | {"side": trained.side, "seed": trained.seed, "share": trained.share}
             facts = {"elo": trained.elo, "compute": trained.compute}
-            facts |= {"cpu_seconds": trained.cpu_seconds, "selfplay_games": trained.games}
+            facts |= {"cpu_seconds": trained.cpu_seconds, "games": trained.games}
             run.tracker.publish_child(trained.name, params, facts, lambda _, x=trained.file: [x])  # type: ignore[misc]
         sized = plan.a.with_games(outcome.games_of("a") / plan.a.recipe.iterations)
         return RaceResult(
