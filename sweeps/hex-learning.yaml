@@ -1,13 +1,18 @@
-defaults: [learning]
-description: What noise and temperature teach a network on 7×7 Hex
-game: hex
-board_size: 7
-start: random
-model: {blocks: 2, channels: 24}
-selfplay: {games: 600}
-train: {epochs: 3, batch_size: 128, learning_rate: 0.01}
-trials: 16
+description: The search and training settings that learn 6×6 Hex fastest
+recipe: hex-small
+goal: learning
+trials: 48
+trial_compute: 0.35
 games: 128
 confirm_games: 768
-confirm_seeds: 6
-variety_plies: 20
+params:
+  search.simulations: tag(log, range(4, 49))
+  search.c_init: tag(log, interval(0.2, 3.0))
+  noise.epsilon: interval(0.0, 0.6)
+  temperature.start: tag(log, interval(0.3, 3.0))
+  iterations: tag(log, range(4, 33))
+  train.learning_rate: tag(log, interval(0.003, 0.05))
+  train.batch_size: tag(log, range(32, 257))
+  train.value_weight: tag(log, interval(0.5, 6.0))
+  train.td_lambda: interval(0.4, 1.0)
+  restarts.share: interval(0.0, 0.9)

@@ -6,7 +6,7 @@ from pathlib import Path
 from explore.arena import selfplay
 from explore.arena.arena import Arena
 from explore.commands.run import Command, Run, Settings
-from explore.config.overrides import Overrides, read_overrides
+from explore.config.overrides import Overrides
 from explore.identity import identity_of
 from explore.learning.iteration import Iteration, Iterations
 from explore.learning.learners import make_learner
@@ -40,7 +40,7 @@ class Train(Command[TrainResult]):
     kind, size_key = "train", "iterations"
 
     def __init__(self, recipe: str, overrides: Overrides) -> None:
-        self.plan = plan = plan_recipe(recipe, read_overrides(overrides))
+        self.plan = plan = plan_recipe(recipe, overrides)
         self._settings = plan.learning.settings()
         self.run, self.openings, self.players = plan.run, plan.openings, plan.players()
         self.roles, self.title = {}, f"train {plan.name}"

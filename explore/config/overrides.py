@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 from explore.config.entries import Entry, text_of
 from explore.errors import InputError
 
-Overrides = Iterable[str | Mapping[str, Any]]
+Overrides = Iterable[str | Mapping[str, Any] | Entry]
 MAX_RUNS = 1000
 MAX_SWEEP_TEXT = 500
 _GRAMMAR = "Use A,B,C, choice(A, B) or range(START, STOP, STEP). Put quotes around any other text."
@@ -21,11 +21,8 @@ _GRAMMAR = "Use A,B,C, choice(A, B) or range(START, STOP, STEP). Put quotes arou
 
 def read_overrides(overrides: Overrides) -> list[Entry]:
     """Words, and dicts with nested or dotted keys. A dict's text is never interpolated."""
-    return [
-        entry
-        for override in overrides
-        for entry in ([_word(override)] if isinstance(override, str) else _dict(override, ""))
-    ]
+    read = (_word(x) if isinstance(x, str) else x for x in overrides)
+    return [entry for x in read for entry in ([x] if isinstance(x, Entry) else _dict(x, ""))]
 
 
 def _word(word: str) -> Entry:

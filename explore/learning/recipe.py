@@ -11,6 +11,7 @@ from explore.config import schema
 from explore.config.composition import compose
 from explore.config.entries import COMMAND_LINE, Entry
 from explore.config.locations import SUFFIXES, shipped_or_own
+from explore.config.overrides import Overrides, read_overrides
 from explore.config.players import effective_settings, settings_yaml
 from explore.config.runs import NAMED_OPENINGS, named_openings
 from explore.errors import InputError
@@ -149,16 +150,16 @@ def recipe_entries(name: str) -> tuple[Path, list[Entry]]:
     return path, list(compose(path, RECIPES, [*_PRESETS]).values())
 
 
-def with_changes(written: Sequence[Entry], changes: Sequence[Entry], role: str) -> list[Entry]:
-    """A player file that the changes choose is taken whole, not bent to the keys of the old one."""
-    if any(x.key == role and x.text.endswith(SUFFIXES) for x in changes):
-        written = [entry for entry in written if not entry.key.startswith(f"{role}.")]
+def _with_changes(written: Sequence[Entry], changes: Sequence[Entry]) -> list[Entry]:
+    """An expert's file that the changes choose is taken whole, without the old expert's keys."""
+    if any(x.key == "expert" and x.text.endswith(SUFFIXES) for x in changes):
+        written = [entry for entry in written if not entry.key.startswith("expert.")]
     return [*written, *changes]
 
 
-def plan_recipe(name: str, changes: Sequence[Entry]) -> RecipePlan:
-    path, written = recipe_entries(name)
-    keys = read_keys(path, with_changes(written, changes, "expert"), RECIPE_KEYS, _PRESETS)
+def plan_recipe(name: str, overrides: Overrides) -> RecipePlan:
+    (path, written), changes = recipe_entries(name), read_overrides(overrides)
+    keys = read_keys(path, _with_changes(written, changes), RECIPE_KEYS, _PRESETS)
     keys.require_even("rating.games", "rating.final_games")
     recipe, (run, openings) = schema.build(RecipeSettings, keys.values), keys.run()
     learning, expert = plan_learning(keys, run, None), keys.player("expert")

@@ -20,7 +20,7 @@ from explore.learning.data.dataset import Dataset
 from explore.learning.data.samples import Batch, Chunk, Samples
 from explore.learning.recipe import RecipePlan
 from explore.learning.settings import TrainSettings
-from explore.networks.device import DTYPES, is_out_of_memory, training_precision
+from explore.networks.device import DTYPES, is_out_of_memory, keep_freed_memory, training_precision
 from explore.networks.graph.resnet import new_resnet
 from explore.networks.graph.steps import Graph
 from explore.networks.graph.trainable import Trainable
@@ -30,7 +30,6 @@ from explore.storage import write_whole
 
 WARM_UP_STEPS = 50
 SMALLEST_PIECE = 4  # even pieces of at most this many leave none of 1, which batch norm refuses
-LARGE_BLOCK_BYTES = 31 << 20  # glibc adapts to blocks of up to 32 MB
 FIGURES = ("policy_loss", "value_loss", "accuracy")
 Figures = dict[str, Any]
 
@@ -54,9 +53,7 @@ class Trainer:
     ) -> None:
         self._game, self._settings = game, settings
         self._device, precision = torch.device(device), training_precision(device, precision)
-        # Once glibc has freed a block this large, it keeps freed memory for the next step.
-        # Otherwise it may give it back, and page faults then take up to a quarter of each step.
-        torch.empty(LARGE_BLOCK_BYTES, dtype=torch.uint8)
+        keep_freed_memory()
         self.model = Trainable(graph, self._device)
         self._autocast = torch.autocast(self._device.type, DTYPES[precision], precision != "fp32")
         self._scaler = torch.GradScaler(self._device.type, enabled=precision == "fp16")

@@ -13,6 +13,7 @@ DTYPES = {
     "fp16": torch.float16,
     "int8": torch.float32,
 }
+LARGE_BLOCK_BYTES = 31 << 20  # glibc adapts to blocks of up to 32 MB
 
 
 def resolve(device: str, precision: str) -> tuple[list[str], str]:
@@ -41,6 +42,14 @@ def training_precision(device: str, precision: str) -> str:
 
 def has_int8_instructions() -> bool:
     return torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps freed memory for the next batch.
+
+    Otherwise it may give it back, and page faults then take up to a quarter of the time.
+    """
+    torch.empty(LARGE_BLOCK_BYTES, dtype=torch.uint8)
 
 
 def is_out_of_memory(error: Exception) -> bool:

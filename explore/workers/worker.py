@@ -17,7 +17,7 @@ import torch
 
 from explore.errors import InputError, RunError
 from explore.games.protocol import Game
-from explore.networks.device import is_out_of_memory, resolve
+from explore.networks.device import is_out_of_memory, keep_freed_memory, resolve
 from explore.networks.evaluator import make_evaluator
 from explore.networks.files import NetworkFile
 from explore.networks.loading import choose_hardware, load_network
@@ -131,6 +131,7 @@ def _leave() -> None:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator decides when to stop
     torch.set_num_threads(1)
+    keep_freed_memory()
     # Messages get the real stdout to themselves, whatever a library prints.
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

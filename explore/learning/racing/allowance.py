@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from explore.learning.racing.checkpoint import Spent
 from explore.learning.recipe import RecipePlan
 
-TRAINING_COST = (
-    3  # of one position, in simulations: a forward pass, and a backward one of twice that
-)
+# Of one position, in simulations: a forward pass, and a backward one of twice that.
+TRAINING_COST = 3
 
 
 def cost_of(recipe: RecipePlan, number: int, plies: float, trained: float) -> float:
