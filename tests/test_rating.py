@@ -1,7 +1,10 @@
+import functools
+import itertools
 import math
 
 import numpy as np
 import pytest
+from scipy import optimize
 
 from explore.rating import sprt
 from explore.rating.elo import PAIR_SCORES, elo_of, rate, score_of
@@ -40,11 +43,37 @@ FISHTEST_LLR = [  # counts, and the ratio for each pair of hypotheses
     ([1, 0, 4, 0, 5], [0.09453, 0.523362, 0.383729]),
     ([0, 0, 0, 0, 0], [-1e-06, -3.7e-05, 0.0]),
 ]
+FISHTEST_NORMALIZED_LLR = [  # the same from `LLR_normalized`, for (0, 5) and (0, 30)
+    ([10, 20, 40, 20, 10], [-0.020709, -0.744183]),
+    ([25, 0, 50, 0, 25], [-0.020709, -0.742828]),
+    ([20, 0, 50, 0, 30], [0.26721, 0.985737]),
+    ([35, 6, 98, 9, 52], [0.517392, 1.870223]),
+    ([52, 9, 98, 6, 35], [-0.599784, -4.826876]),
+    ([430, 61, 975, 70, 464], [0.736912, -7.958046]),
+    ([1, 0, 9, 2, 38], [0.854889, 4.824248]),
+    ([3, 110, 760, 124, 3], [0.353813, -4.122515]),
+    ([0, 0, 0, 0, 50], [1.007195, 5.720578]),
+    ([50, 0, 0, 0, 0], [-1.027902, -6.4607]),
+    ([0, 0, 50, 0, 0], [-0.017561, -0.733333]),
+    ([0, 0, 0, 0, 1], [0.020153, 0.114448]),
+    ([0, 0, 1, 0, 0], [-0.000215, -0.012062]),
+    ([0, 0, 1, 0, 1], [0.028397, 0.159476]),
+    ([1, 0, 0, 0, 1], [-0.000415, -0.014824]),
+    ([1, 0, 2, 1, 1], [0.013886, 0.052747]),
+    ([1, 0, 4, 0, 5], [0.103123, 0.558848]),
+    ([0, 0, 0, 0, 0], [-1e-06, -3.7e-05]),
+]
 
 
 def pair_chances(score, draws=0.0):
     game = [1 - score - draws / 2, draws, score - draws / 2]
     return np.convolve(game, game)
+
+
+def nelo_of(chances):
+    mean = np.dot(chances, PAIR_SCORES)
+    variance = np.dot(chances, (np.array(PAIR_SCORES) - mean) ** 2)
+    return 800 / math.log(10) * (mean - 0.5) / math.sqrt(2 * variance)
 
 
 @pytest.mark.parametrize(("counts", "elo", "low", "high", "los"), FISHTEST_ELO)
@@ -65,6 +94,52 @@ def test_llrs_and_their_bounds_are_fishtests():
         found = [sprt.log_likelihood_ratio(counts, *hypotheses) for hypotheses in HYPOTHESES]
         assert found == pytest.approx(expected, abs=1e-5), counts
     assert sprt.bounds(0.05, 0.05) == pytest.approx((-2.944439, 2.944439))
+
+
+def test_normalised_llrs_are_fishtests():
+    for counts, expected in FISHTEST_NORMALIZED_LLR:
+        found = [sprt.log_likelihood_ratio(counts, 0, elo1, "normalized") for elo1 in (5, 30)]
+        assert found == pytest.approx(expected, abs=1e-5), counts
+    for counts, hypotheses, llr in [
+        ([365, 16618, 36229, 16974, 390], (0, 2), 2.250368),
+        ([127, 4883, 10712, 5150, 104], (-1.75, 0.25), 3.010154),
+        ([0, 0, 0, 0, 5550], (0, 5), 111.797555),
+    ]:
+        found = sprt.log_likelihood_ratio(counts, *hypotheses, "normalized")
+        assert found == pytest.approx(llr, abs=1e-5)
+    assert sprt.normalized_elo([34, 54, 63, 64, 75]) == pytest.approx(57.9356, abs=1e-4)
+    assert sprt.normalized_elo([0, 0, 0, 7, 0]) is None
+
+
+def test_normalised_llrs_are_those_of_a_general_optimiser():
+    def most_likely(counts, nelo):
+        def chances(logits):
+            return np.exp(logits) / np.exp(logits).sum()
+
+        best = optimize.minimize(
+            lambda x: -counts @ np.log(chances(x)) / counts.sum(),
+            np.log(counts),
+            constraints={"type": "eq", "fun": lambda x: (nelo_of(chances(x)) - nelo) / 100},
+            tol=1e-12,
+        )
+        return -best.fun * counts.sum()
+
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        counts, (low, high) = rng.integers(5, 60, 5), np.sort(rng.uniform(-1, 1, 2)) * sprt.MAX_NELO
+        found = sprt.log_likelihood_ratio(counts.tolist(), low, high, "normalized")
+        assert found == pytest.approx(
+            most_likely(counts, high) - most_likely(counts, low), abs=0.01
+        )
+
+
+def test_any_counts_have_a_normalised_llr_at_the_widest_hypotheses():
+    for counts in itertools.product((0, 1, 10**6), repeat=5):
+        ours, theirs = (
+            sprt.log_likelihood_ratio(x, -sprt.MAX_NELO, sprt.MAX_NELO, "normalized")
+            for x in (counts, counts[::-1])
+        )
+        assert ours == pytest.approx(-theirs, rel=1e-4, abs=0.01)
 
 
 def test_elo_and_llrs_are_what_fastchess_expects():
@@ -140,17 +215,30 @@ def test_copies_never_narrow_an_interval():
     assert by_chance.all.evidence == pytest.approx([0.1, 0, 0.1, 0, 2.8])
 
 
-@pytest.mark.parametrize(("truth", "wrong"), [(0, "h1"), (70, "h0")])
-def test_sprt_error_rates(truth, wrong):
-    rng, errors, runs = np.random.default_rng(truth), 0, 1000
+def share_accepting(hypothesis, chances, elo1, model, runs, seed):
+    @functools.cache
+    def decide(*counts):
+        return sprt.decide(sprt.log_likelihood_ratio(counts, 0, elo1, model), 0.05, 0.05)
+
+    rng, accepted = np.random.default_rng(seed), 0
     for _ in range(runs):
         counts, decision = [0] * 5, "undecided"
-        outcomes = iter(rng.choice(5, 3000, p=pair_chances(score_of(truth), 0.03)).tolist())
+        outcomes = iter(rng.choice(5, 3000, p=chances).tolist())
         while decision == "undecided":
             counts[next(outcomes)] += 1
-            decision = sprt.decide(sprt.log_likelihood_ratio(counts, 0, 70), 0.05, 0.05)
-        errors += decision == wrong
-    assert 0.02 < errors / runs < 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
+            decision = decide(*counts)
+        accepted += decision == hypothesis
+    return accepted / runs
+
+
+@pytest.mark.parametrize(("truth", "wrong"), [(0, "h1"), (70, "h0")])
+@pytest.mark.parametrize(
+    ("model", "draws", "runs"), [("logistic", 0.03, 1000), ("normalized", 0.5, 500)]
+)
+def test_sprt_error_rates(truth, wrong, model, draws, runs):
+    elo1 = 70 if model == "logistic" else nelo_of(pair_chances(score_of(70), draws))
+    errors = share_accepting(wrong, pair_chances(score_of(truth), draws), elo1, model, runs, truth)
+    assert 0.02 < errors < 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
 
 
 def test_varietys_error_counts_games_not_positions():

@@ -20,6 +20,9 @@ class SprtSettings:
     elo1: float | None = setting(None, "H1 is that A is this much stronger", -1000, 1000)
     alpha: float = setting(0.05, "Chance of accepting H1 when H0 holds", 1e-6, 0.4)
     beta: float = setting(0.05, "Chance of accepting H0 when H1 holds", 1e-6, 0.4)
+    elo_model: str = setting(
+        "logistic", "The unit of `sprt.elo0` and `sprt.elo1`", choices=sprt.ELO_MODELS
+    )
 
 
 NO_SPRT = SprtSettings()
@@ -66,7 +69,7 @@ class MatchSchedule(Schedule):
             tally.add(result)
             if test.elo0 is not None and test.elo1 is not None:
                 self.llr, self.decision = sprt.judge(
-                    tally, test.elo0, test.elo1, test.alpha, test.beta
+                    tally, test.elo0, test.elo1, test.alpha, test.beta, test.elo_model
                 )
                 self.over = self.decision != "undecided"
 

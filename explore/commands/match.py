@@ -19,6 +19,7 @@ from explore.config.runs import Keys, lettered
 from explore.fields import setting
 from explore.games.protocol import FORFEITS
 from explore.identity import identity_of
+from explore.rating import sprt
 from explore.rating.elo import Rating
 from explore.rating.score import Score
 from explore.rating.tally import Tally
@@ -69,6 +70,8 @@ class MatchResult:
     sprt: str | None
     llr: float | None = None
     sprt_elo: list[Any] | None = None
+    sprt_elo_model: str | None = None
+    nelo: float | None = None  # if the test is in normalised Elo
     variety: dict[str, float] | None = None  # by player
     variety_error: dict[str, float] | None = None
 
@@ -120,6 +123,10 @@ class Match(Command[MatchResult]):
             sprt=schedule.decision,
             llr=schedule.llr,
             sprt_elo=[test.elo0, test.elo1] if schedule.decision else None,
+            sprt_elo_model=test.elo_model if schedule.decision else None,
+            nelo=sprt.normalized_elo(tally.all.evidence)
+            if test.elo_model == "normalized"
+            else None,
             variety={side: x["mean"] for side, x in varieties.items()} or None,
             variety_error={side: x["error"] for side, x in varieties.items()} or None,
         )
@@ -197,6 +204,12 @@ def _check_sprt(keys: Keys) -> None:
         raise given.error("an SPRT needs both sprt.elo0 and sprt.elo1.")
     if elo0 >= elo1:
         raise keys.entries["sprt.elo1"].error("it must be above sprt.elo0.")
+    for key in ("sprt.elo0", "sprt.elo1"):
+        if (
+            keys.values.get("sprt.elo_model") == "normalized"
+            and abs(keys.values[key]) > sprt.MAX_NELO
+        ):
+            raise keys.entries[key].error(f"in normalised Elo, it must be within ±{sprt.MAX_NELO}.")
 
 
 def _breakdown(records: Iterable[Record]) -> tuple[dict[str, Any], dict[str, Any], Resignation]:
@@ -235,6 +248,8 @@ def _details(result: MatchResult) -> list[str]:
     for reason in sorted(result.by_reason.keys() & FORFEITS):
         count = sum(result.by_reason[reason].values())
         lines.append(f"Games ended by {reason.replace('_', ' ')}: {count}.")
+    if drawn := result.by_reason.get("adjudication"):
+        lines.append(f"Games drawn by their scores (draw.score): {drawn['draws']}.")
     lines += wording.caveats(score.totals, score.looks, {"a": result.a, "b": result.b})
     if result.variety and result.variety_error:
         a, b = (f"{result.variety[x]:.2f} ± {result.variety_error[x]:.2f}" for x in "ab")
@@ -242,11 +257,14 @@ def _details(result: MatchResult) -> list[str]:
     if result.sprt and result.sprt_elo:
         elo0, elo1 = map(wording.signed, result.sprt_elo)
         accepted, rejected = (elo1, elo0) if result.sprt == "h1" else (elo0, elo1)
+        unit = "Elo" if result.sprt_elo_model == "logistic" else "normalised Elo"
+        if result.nelo is not None:
+            lines.append(f"Normalised Elo: {wording.signed(result.nelo)}.")
         lines.append(
-            f"SPRT: undecided between {elo0} and {elo1} Elo (LLR {result.llr:+.2f}). "
+            f"SPRT: undecided between {elo0} and {elo1} {unit} (LLR {result.llr:+.2f}). "
             "Raise `games` to go on."
             if result.sprt == "undecided"
-            else f"SPRT: {result.sprt.upper()} accepted, {accepted} Elo rather than {rejected} "
+            else f"SPRT: {result.sprt.upper()} accepted, {accepted} {unit} rather than {rejected} "
             f"(LLR {result.llr:+.2f}). After an early stop, the Elo and its interval are rough."
         )
     if resigned := result.resignation:
