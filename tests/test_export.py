@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import cshogi
@@ -62,6 +63,45 @@ def test_any_name_survives_each_encoding():
     assert "後手：é—🙂 +7776FU,x\n" in Path("run/kifu/00001.kifu").read_text("utf-8")
     (parsed,) = CSA.Parser.parse_str(Path("run/csa/00001.csa").read_text("utf-8"))
     assert (parsed.names, len(parsed.moves)) == (["水匠", "é—🙂 +7776FU x"], 1)
+
+
+def test_kif_names_every_standard_handicap():
+    standard = {name: x for name, x in KIF.Parser.HANDYCAP_SFENS.items() if x and name != "平手"}
+    assert len(standard) >= 12
+    for name, start in standard.items():
+        text = kifu.kif(record(["5a5b", "7g7f"], start=start.replace("- 1", "- 2")))
+        assert text.startswith(f"手合割：{name}\n")
+        assert "下手：one\n上手：two\n" in text
+        assert text.endswith("まで2手で下手の勝ち\n")
+    parsed = KIF.Parser.parse_str(kifu.kif(record(["5a5b"], "white", start=standard["二枚落ち"])))
+    assert (parsed.sfen, len(parsed.moves)) == (standard["二枚落ち"], 1)
+
+
+def test_csa_declares_its_encoding_before_its_version():
+    text = kifu.csa(record([], names=("水匠", "b")))
+    assert text.startswith("'CSA encoding=UTF-8\nV3.0\nN+水匠\n")
+
+
+def test_each_moves_time_is_in_kif_and_csa():
+    moves = ["7g7f", "3c3d", "2g2f", "8c8d", "2f2e"]
+    game = record(moves) | {"times_ms": [61_700, 2000, 3_540_450]}
+    assert re.findall(r"\(( ?\d+:\d\d/[\d:]+)\)", kifu.kif(game))[1:] == [
+        *(" 0:00/00:00:00", " 1:01/00:01:01", " 0:02/00:00:02", "59:00/01:00:02")
+    ]
+    assert re.findall("(?m)^T(.*)", kifu.csa(game)) == ["0", "0", "61.700", "2", "3540.450"]
+    (from_csa,), from_kif = (
+        CSA.Parser.parse_str(kifu.csa(game)),
+        KIF.Parser.parse_str(kifu.kif(game)),
+    )
+    for parsed in (from_csa, from_kif):
+        assert [int(x) for x in parsed.times[:5]] == [0, 0, 61, 2, 3540]
+    assert "\nT" not in kifu.csa(record(moves))
+
+
+def test_a_game_drawn_by_its_scores_reads_back_as_a_draw():
+    game = record(["7g7f", "3c3d"], "draw", "adjudication")
+    assert CSA.Parser.parse_str(kifu.csa(game))[0].win == cshogi.DRAW
+    assert KIF.Parser.parse_str(kifu.kif(game)).win == cshogi.DRAW
 
 
 def test_one_csa_file_holds_many_games():

@@ -11,6 +11,7 @@ from cshogi import KIF
 
 from explore.errors import InputError
 from explore.games.protocol import BLACK
+from explore.games.shogi.handicaps import EVEN, RARE_HANDICAPS, name_of_start
 from explore.games.shogi.rules import Shogi
 from explore.records.games import Record
 from explore.storage import write_whole
@@ -22,6 +23,7 @@ ENDINGS = {
     "resignation": ("投了", "%TORYO"),
     "repetition": ("千日手", "%SENNICHITE"),
     "max_plies": ("持将棋", "%JISHOGI"),
+    "adjudication": ("持将棋", "%HIKIWAKE"),
     "declaration": ("入玉勝ち", "%KACHI"),
     "timeout": ("切れ負け", "%TIME_UP"),
 } | dict.fromkeys(
@@ -29,6 +31,8 @@ ENDINGS = {
     ("反則負け", "%ILLEGAL_MOVE"),
 )
 SIDE_NAMES = {"black": "先手", "white": "後手"}
+HANDICAP_SIDE_NAMES = {"black": "下手", "white": "上手"}
+CSA_HEADING = "'CSA encoding=UTF-8\nV3.0"
 ENCODINGS = {"kif": "cp932", "kifu": "utf-8", "csa": "utf-8"}
 
 
@@ -36,29 +40,48 @@ def kif(record: Record, declare_utf8: bool = False) -> str:
     board = cshogi.Board(record["start"])
     black, white = _names(record)
     lines = ["#KIF version=2.0 encoding=UTF-8"] if declare_utf8 else []
-    lines.append("手合割：平手" if record["start"] == Shogi.start else KIF.board_to_bod(board))
-    lines += [f"先手：{black}", f"後手：{white}", "手数----指手---------消費時間--"]
-    count, previous = 0, None
+    start = name_of_start(record["start"])
+    sides = SIDE_NAMES if start in (None, EVEN) else HANDICAP_SIDE_NAMES
+    lines += _kif_start(board, start)
+    lines += [f"{sides['black']}：{black}", f"{sides['white']}：{white}"]
+    lines.append("手数----指手---------消費時間--")
+    count, previous, times = 0, None, _kif_times(record)
     for count, (move, score) in enumerate(_scored_moves(record, board), 1):
-        lines.append(f"{count:>4} {KIF.move_to_kif(move, previous)}")
+        lines.append(f"{count:>4} {KIF.move_to_kif(move, previous)}{next(times, '')}")
         lines += [] if score is None else [f"**対局 評価値 {score}"]
         previous = move
     ending = (
         "反則勝ち" if _won_by_the_last_movers_foul(record, board) else ENDINGS[record["reason"]][0]
     )
-    summary = ending if record["result"] == "draw" else f"{SIDE_NAMES[record['result']]}の勝ち"
+    summary = ending if record["result"] == "draw" else f"{sides[record['result']]}の勝ち"
     lines += [f"{count + 1:>4} {ending}", f"*{record['reason']}", f"まで{count}手で{summary}"]
     return "\n".join([*lines, ""])
+
+
+def _kif_start(board: cshogi.Board, name: str | None) -> list[str]:
+    diagram = [KIF.board_to_bod(board)] if not name or name in RARE_HANDICAPS else []
+    return [f"手合割：{name}", *diagram] if name else diagram
+
+
+def _kif_times(record: Record) -> Iterator[str]:
+    """Each move's time and its side's total, in whole seconds."""
+    totals = [0, 0]
+    for ply, milliseconds in enumerate(_times(record)):
+        totals[ply % 2] += milliseconds
+        own, total = milliseconds // 1000, totals[ply % 2] // 1000
+        so_far = f"{total // 3600:02}:{total // 60 % 60:02}:{total % 60:02}"
+        yield f"   ({own // 60:>2}:{own % 60:02}/{so_far})"
 
 
 def csa(record: Record) -> str:
     board = cshogi.Board(record["start"])
     black, white = (name.replace(",", " ") for name in _names(record))  # a comma ends a statement
     start = "PI\n+" if record["start"] == Shogi.start else board.csa_pos().rstrip()
-    lines = ["V2.2", f"N+{black}", f"N-{white}", start]
-    signs = "+-" if board.turn == BLACK else "-+"
+    lines = [CSA_HEADING, f"N+{black}", f"N-{white}", start]
+    signs, times = "+-" if board.turn == BLACK else "-+", _times(record)
     for ply, (move, score) in enumerate(_scored_moves(record, board)):
         lines.append(signs[ply % 2] + cshogi.move_to_csa(move))
+        lines += [f"T{times[ply] / 1000:.3f}".removesuffix(".000")] if times else []
         lines += [] if score is None else [f"'** {score}"]
     ending = ENDINGS[record["reason"]][1]
     if _won_by_the_last_movers_foul(record, board):
@@ -81,7 +104,9 @@ def export_games(source: Path, form: str, folder: Path) -> int:
         _check_record(line, f"{source}:{number}")
         count += 1
         for path in others.intersection(folder / f"{number:05}.{x}" for x in ENCODINGS):
-            if path.read_bytes().replace(b"\r\n", b"\n") == _file_content(line, path.suffix[1:]):
+            found = path.read_bytes().replace(b"\r\n", b"\n")
+            found = re.sub(rb"\AV2\.2", CSA_HEADING.encode(), found)  # an export of 0.1.0
+            if found == _file_content(line, path.suffix[1:]):
                 others.remove(path)
     if others:
         raise InputError(
@@ -113,8 +138,8 @@ def _check_record(line: bytes, where: str) -> None:
         Shogi().parse_line(
             " ".join([record["start"], "moves", *record["opening"], *record["moves"]])
         )
-        kif(record)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        kif(record), csa(record)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         problem = f"{type(error).__name__}: {error}"
         raise InputError(f"{where} is not a game record ({problem}).") from error
 
@@ -131,6 +156,14 @@ def _scored_moves(record: Record, board: cshogi.Board) -> Iterator[tuple[int, in
     for usi, value in zip(record["opening"] + record["moves"], values, strict=True):
         sign = 1 if board.turn == BLACK else -1
         yield board.push_usi(usi), None if value is None else sign * centipawns_of(value)
+
+
+def _times(record: Record) -> list[int]:
+    """Milliseconds for every move, the opening's too; or none, without a clock."""
+    if "times_ms" not in record:
+        return []
+    timed = zip(record["moves"], record["times_ms"], strict=True)
+    return [0] * len(record["opening"]) + [int(milliseconds) for _, milliseconds in timed]
 
 
 def _won_by_the_last_movers_foul(record: Record, board: cshogi.Board) -> bool:
