@@ -38,9 +38,9 @@ RATES = "rates.txt"  # of every way to run the network that has worked
 
 
 class NoTracker:
-    run_id = experiment_id = ""
+    run_id = experiment_id = chosen_experiment = ""
 
-    def __init__(self, warn):
+    def __init__(self, warn, usual_experiment):
         pass
 
     def __getattr__(self, name):

@@ -4,8 +4,13 @@ import contextlib
 import hashlib
 import itertools
 import json
-from collections.abc import Iterator
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 
 @contextlib.contextmanager
@@ -25,6 +30,36 @@ def write_whole(path: Path, content: bytes) -> Path:
     return path
 
 
+def link_or_copy(source: Path, target: Path) -> None:
+    """A hard link takes no room. Our files are only ever replaced, so it acts as a copy."""
+    if target.exists() and target.samefile(source):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target) as unfinished:
+        unfinished.unlink(missing_ok=True)
+        try:
+            os.link(source, unfinished)
+        except OSError:  # another disk, or one that has no links
+            shutil.copyfile(source, unfinished)
+
+
+def bytes_in(folder: str | Path) -> int:
+    """Links to other places are not followed."""
+    total = 0
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with contextlib.suppress(OSError):  # a running command replaces its files
+                inner = entry.is_dir(follow_symlinks=False)
+                total += (
+                    bytes_in(entry.path) if inner else entry.stat(follow_symlinks=False).st_size
+                )
+    return total
+
+
+def sqlite_uri(path: Path) -> str:
+    return f"sqlite:///{quote(os.fsencode(path.absolute().as_posix()), safe='/:')}"
+
+
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -39,6 +74,11 @@ def set_aside(path: Path) -> Path:
 def shortened(path: Path) -> Path:
     """From the current folder, if it lies in that."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def command_line(words: Sequence[str]) -> str:
+    """As this system's shell reads it."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def printable(text: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -27,8 +28,11 @@ def test_a_sweep_from_the_command_line_to_mlflow():
     assert (player.noise.alpha, player.search.simulations) == (found["params"]["noise.alpha"], 4)
 
     client = mlflow_client()
-    runs = {run.info.run_name: run for run in client.search_runs([result["experiment_id"]])}
-    parent = runs.pop("sweep exploration")
+    runs = {
+        re.split("[: ]", run.info.run_name)[0]: run
+        for run in client.search_runs([result["experiment_id"]])
+    }
+    parent = runs.pop("sweep")
     assert parent.data.metrics["elo"] == runs["confirmation-0"].data.metrics["elo"] == found["elo"]
     assert "elo_against_variety.png" in {
         file.path for file in client.list_artifacts(result["run_id"])
@@ -40,8 +44,8 @@ def test_a_sweep_from_the_command_line_to_mlflow():
             result["run_id"],
         )
         assert [file.path for file in client.list_artifacts(run.info.run_id)] == [
-            "games.csa",
             "games.jsonl",
+            "report.html",
         ]
     trial = result["trials"][3]
     assert runs["trial-3"].data.metrics["temperature.start"] == trial["params"]["temperature.start"]

@@ -1,7 +1,5 @@
 """The commands. Everything heavy is imported inside them, so that `--help` is instant."""
 
-import functools
-import importlib
 import os
 import re
 import shlex
@@ -12,18 +10,21 @@ import typer
 
 from explore import __version__
 from explore.cli.exchange import export, imports
+from explore.cli.runs import runs
 from explore.cli.shared import (
     PLAYER_HELP,
     AsJson,
+    DryRun,
     Overrides,
     PlayerOverrides,
+    RunName,
+    Tags,
     exit_codes,
     keys_argument,
+    tags_of,
 )
+from explore.storage import shortened
 
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
-]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start over. The earlier run is kept aside.")]
 Multirun = Annotated[
     bool, typer.Option("--multirun", "-m", help="One run for each value, as in seed=1,2,3.")
@@ -32,31 +33,42 @@ SWEEP_HELP = "Search for better settings than a baseline's, and confirm the best
 TRAIN_HELP = "Train a network from data or by Expert Iteration, or alpha-beta's weights."
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(runs, name="runs")
 app.add_typer(export, name="export")
 app.add_typer(imports, name="import")
 
 
 def _play(
-    name: str, arguments: list[Any], words: list[str] | None, *flags: bool, multirun: bool = False
+    kind: str,
+    arguments: list[Any],
+    words: list[str] | None,
+    *flags: bool,
+    multirun: bool = False,
+    name: str = "",
+    tags: list[str] | None = None,
+    **options: str,
 ) -> None:
-    """`name` is that of the command's class, and of its module in commands/."""
     as_json, dry_run, fresh = flags
     with exit_codes():
         from explore.cli import output, progress
+        from explore.commands.lifecycle.requests import command_for, request_for
         from explore.commands.run import execute
         from explore.config import overrides
 
-        command = getattr(importlib.import_module(f"explore.commands.{name.lower()}"), name)
-        runs = overrides.multirun(words or ()) if multirun else [words or []]
-        for run in runs[1:]:
-            command(*arguments, run)  # so that a mistake in any shows before the first game
-        for number, run in enumerate(runs, 1):
+        each = overrides.multirun(words or ()) if multirun else [words or []]
+        requests = [request_for(kind, arguments, run, **options) for run in each]
+        for request in requests[1:]:
+            command_for(request)  # so that a mistake in any shows before the first game
+        for number, (run, request) in enumerate(zip(each, requests, strict=True), 1):
             if multirun:
-                typer.echo(f"\nRun {number} of {len(runs)}: {shlex.join(run)}", err=as_json)
+                typer.echo(f"\nRun {number} of {len(each)}: {shlex.join(run)}", err=as_json)
+            own_words = [word for word in run if word not in (words or ())]
+            own_name = name and " ".join([name, *own_words])
             with progress.shown() as observer:
-                result, report = execute(command(*arguments, run), fresh, dry_run, observer)
-            in_words = functools.partial(output.finished, report) if report else output.settings
-            output.show(result, as_json, in_words)
+                result, printed = execute(
+                    command_for(request), request, fresh, dry_run, observer, own_name, tags_of(tags)
+                )
+            output.show_run(result, printed, as_json)
 
 
 def _add_file_command(kind: str, noun: str, folder: str, summary: str) -> None:
@@ -71,9 +83,12 @@ def _add_file_command(kind: str, noun: str, folder: str, summary: str) -> None:
         dry_run: DryRun = False,
         fresh: Fresh = False,
         multirun: Multirun = False,
+        run_name: RunName = "",
+        tags: Tags = None,
     ) -> None:
         if name is not None:
-            _play(kind.title(), [name], overrides, as_json, dry_run, fresh, multirun=multirun)
+            flags = as_json, dry_run, fresh
+            _play(kind, [name], overrides, *flags, multirun=multirun, name=run_name, tags=tags)
             return
         with exit_codes():
             from explore.cli import output
@@ -101,9 +116,12 @@ def match(
     dry_run: DryRun = False,
     fresh: Fresh = False,
     multirun: Multirun = False,
+    name: RunName = "",
+    tags: Tags = None,
 ) -> None:
     """Measure how much stronger player A is than player B."""
-    _play("Match", [a, b], overrides, as_json, dry_run, fresh, multirun=multirun)
+    flags = as_json, dry_run, fresh
+    _play("match", [a, b], overrides, *flags, multirun=multirun, name=name, tags=tags)
 
 
 _add_file_command("sweep", "sweep", "sweeps", SWEEP_HELP)
@@ -119,11 +137,14 @@ def tournament(
     dry_run: DryRun = False,
     fresh: Fresh = False,
     multirun: Multirun = False,
+    name: RunName = "",
+    tags: Tags = None,
 ) -> None:
     """Rate several players against each other."""
     players = [w for w in words if not re.search(r"=|^~\w", w) or os.path.isfile(w)]  # noqa: PTH113
     overrides = [word for word in words if word not in players]
-    _play("Tournament", [players], overrides, as_json, dry_run, fresh, multirun=multirun)
+    flags = as_json, dry_run, fresh
+    _play("tournament", [players], overrides, *flags, multirun=multirun, name=name, tags=tags)
 
 
 @app.command()
@@ -134,9 +155,12 @@ def selfplay(
     as_json: AsJson = False,
     dry_run: DryRun = False,
     fresh: Fresh = False,
+    name: RunName = "",
+    tags: Tags = None,
 ) -> None:
     """Write a player's games against itself as training data."""
-    _play("SelfPlay", [player, out], overrides, as_json, dry_run, fresh)
+    flags = as_json, dry_run, fresh
+    _play("selfplay", [player], overrides, *flags, name=name, tags=tags, out=str(out))
 
 
 _add_file_command("train", "recipe", "conf/train", TRAIN_HELP)
@@ -153,9 +177,12 @@ def race(
     dry_run: DryRun = False,
     fresh: Fresh = False,
     multirun: Multirun = False,
+    name: RunName = "",
+    tags: Tags = None,
 ) -> None:
     """Measure whether recipe A trains a stronger network than recipe B, for the same compute."""
-    _play("Race", [a, b], overrides, as_json, dry_run, fresh, multirun=multirun)
+    flags = as_json, dry_run, fresh
+    _play("race", [a, b], overrides, *flags, multirun=multirun, name=name, tags=tags)
 
 
 @app.command()
@@ -190,14 +217,17 @@ def usi(
 @export.command("kif", help="One KIF file a game, in cp932.")
 def export_games(
     context: typer.Context,
-    records: Annotated[Path, typer.Argument(help="A run's games.jsonl, or its folder.")],
+    records: Annotated[Path, typer.Argument(help="A run's ID, its folder or its games.jsonl.")],
     out: Annotated[
         Path | None, typer.Option(help="The folder to write; by default, beside the records.")
     ] = None,
 ) -> None:
     with exit_codes():
+        from explore.arena.folders import named_run
         from explore.records import kifu
 
+        if not records.exists() and (run := named_run(str(records))):
+            records = shortened(run)
         source = records / "games.jsonl" if records.is_dir() else records
         form = str(context.command.name)
         folder = out or source.parent / form

@@ -17,9 +17,25 @@ Overrides = Annotated[
 ]
 PlayerOverrides = Annotated[list[str] | None, keys_argument(help="Such as search.simulations=800.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
+]
+RunName = Annotated[str, typer.Option("--name", help="What to call the run.", show_default=False)]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option("--tag", metavar="KEY=VALUE", help="A tag; give it once for each."),
+]
+RUN_HELP = "A run's ID, its first four digits or more, or its folder."
 DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
 INTERRUPTED = "Interrupted. Run the same command again to resume."
-PLAYER_HELP = "A YAML file, or a preset: greedy, alphazero, dlshogi, katago."
+PLAYER_HELP = "A YAML file, a run's ID, or a preset: greedy, alphazero, dlshogi, katago."
+
+
+def tags_of(words: list[str] | None) -> dict[str, str]:
+    for word in words or ():
+        if "=" not in word:
+            raise InputError(f"--tag {word}: write it as KEY=VALUE.")
+    return dict(word.split("=", 1) for word in words or ())
 
 
 @contextlib.contextmanager

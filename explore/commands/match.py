@@ -26,7 +26,7 @@ from explore.rating.tally import Tally
 from explore.records.games import Record, half_points
 from explore.records.journal import MAX_GAMES
 from explore.reporting import wording
-from explore.reporting.report import Report
+from explore.reporting.report import Interim, Report
 from explore.results import Inline, as_dict
 from explore.search.settings import MAX_PLIES
 
@@ -161,6 +161,21 @@ class Match(Command[MatchResult]):
             return {"a": as_dict(a), "b": as_dict(b)}
 
         return arena.journal.remember(f"variety/{count}/{plies}", measure) if count else {}
+
+    def interim(self, run: Run) -> Interim:
+        from explore.reporting import plots
+
+        arena, journal = run.arena, run.arena.journal
+        if not (games := 2 * journal.pairs_in_order("match")):
+            return Interim()
+        score = Score.of("match", arena.tally(self.pairing, games // 2), journal.look(games))
+        run.tracker.publish_step(games, as_dict(score), "games")
+        standing = wording.elo_with_interval(score.rating)
+        return Interim(
+            [f"{self.a.name} is at {standing}, after {games:,} games."],
+            {"Elo against games played": plots.elo_history(self._history(arena, score))},
+            games=functools.partial(journal.games, "match", score.pairs),
+        )
 
     def report(self, run: Run, result: MatchResult) -> Report:
         from explore.reporting import plots

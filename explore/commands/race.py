@@ -18,8 +18,8 @@ from explore.learning.racing.planning import plan_race
 from explore.learning.racing.trainings import Trainings, check_start, fingerprint
 from explore.learning.recipe import RecipePlan
 from explore.rating.score import Totals
-from explore.reporting.report import Report
-from explore.reporting.wording import caveats, elo_with_interval, limit_drew, value_text
+from explore.reporting.report import Child, Interim, Report
+from explore.reporting.wording import caveats, elo_with_interval, limit_drew, signed, value_text
 from explore.results import Inline, as_dict
 
 FEWEST_SEEDS = 2
@@ -40,7 +40,7 @@ class RaceResult:
 
 
 class Race(Command[RaceResult]):
-    kind, size_key = "race", "seeds"
+    kind, size_key, children = "race", "seeds", "training runs"
 
     def __init__(self, a: str, b: str, overrides: Overrides) -> None:
         self.plan = plan = plan_race(a, b, overrides)
@@ -51,10 +51,7 @@ class Race(Command[RaceResult]):
         self._differences = _differences(plan.a, plan.b)
         same = plan.a.name == plan.b.name
         self._names = [f"{x.upper()}" if same else self._sides[x].name for x in "ab"]
-        changes = ", ".join(f"{key}={value_text(x)}" for key, (x, _) in self._differences.items())
-        self.title = (
-            f"race {plan.a.name}{f' ({changes})' * (same and bool(changes))} vs {plan.b.name}"
-        )
+        self.title = f"race {plan.a.name} vs {plan.b.name}"
         self.most_pairs = 3 * plan.race.seeds
 
     def settings(self) -> Settings:
@@ -94,11 +91,7 @@ class Race(Command[RaceResult]):
         size = max([size, *arena.journal.finished_sizes])
         outcome = self._race.run(size, look := arena.journal.look(size))
         for trained in outcome.runs:
-            settings = self._sides[trained.side].training_settings()
-            params = settings | {"side": trained.side, "seed": trained.seed, "share": trained.share}
-            facts = {"elo": trained.elo, "compute": trained.compute}
-            facts |= {"cpu_seconds": trained.cpu_seconds, "games": trained.games}
-            run.tracker.publish_child(trained.name, params, facts, lambda _, x=trained.file: [x])  # type: ignore[misc]
+            run.tracker.publish_child(self._child(trained))
         sized = plan.a.with_games(outcome.games_of("a") / plan.a.recipe.iterations)
         return RaceResult(
             a=plan.a.name,
@@ -111,6 +104,29 @@ class Race(Command[RaceResult]):
             totals=self._race.league.totals(),
             recipe=sized.write(arena.journal.folder / "recipe.yaml"),
         )
+
+    def _child(self, trained: race.RatedRun) -> Child:
+        place = {"side": trained.side, "seed": trained.seed, "share": trained.share}
+        params = self._sides[trained.side].training_settings() | place
+        facts = {"elo": trained.elo, "compute": trained.compute}
+        facts |= {"cpu_seconds": trained.cpu_seconds, "games": trained.games}
+        sentence = (
+            f"{self._sides[trained.side].name} with {trained.share:.0%} of B's compute reached "
+            f"{signed(trained.elo)} Elo above the mean of B's whole runs."
+        )
+        name, files = trained.name, [trained.file]
+        return Child(name, name, [sentence], params, facts, lambda: files, place, has_page=False)
+
+    def interim(self, run: Run) -> Interim:
+        scores = self._race.league.scores() if hasattr(self, "_race") else []
+        if not (scores := [score for score in scores if score.pairs]):
+            return Interim()
+        games = sum(score.totals.games for score in scores)
+        curves = {score.match: score.rating.elo for score in scores}
+        run.tracker.publish_step(games, {"games": games, "curve": curves}, "games")
+        rows = [[x.match, f"{x.totals.games:,}", elo_with_interval(x.rating)] for x in scores]
+        note = "These intervals leave out the luck of the seeds, which the verdict will include."
+        return Interim([note], tables=[[["Match", "Games", "Elo"], *rows]])
 
     def _fill(self, arena: Arena, deadline: Deadline, most: int) -> int:
         """Adds seeds while they fit. No result is looked at, so the verdict stays honest."""

@@ -5,7 +5,8 @@ import contextlib
 import functools
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from explore.arena.arena import Arena, Pairing
@@ -13,18 +14,28 @@ from explore.arena.deadline import Deadline, duration_text
 from explore.arena.observer import Observer
 from explore.arena.openings import OpeningList
 from explore.commands.estimate import Workload, estimate_seconds, is_small
+from explore.commands.lifecycle.live import Live
+from explore.commands.lifecycle.matches import InnerMatch
+from explore.commands.lifecycle.naming import networks_in, title_of
+from explore.commands.lifecycle.resuming import ResumingArena
+from explore.commands.lifecycle.stored import size_text, summary_of
 from explore.config import schema
+from explore.config.conditions import conditions_sentence
 from explore.config.players import effective_settings
 from explore.rating.score import Score
 from explore.records import files
 from explore.records.games import Record
 from explore.records.journal import Journal
+from explore.records.summary import Request, Summary, outcome_of
+from explore.reporting import pages
 from explore.reporting.credentials import without_credentials
-from explore.reporting.report import Report
+from explore.reporting.report import Child, Heading, Interim, Report
 from explore.reporting.store import import_mlflow, shared_uri
-from explore.reporting.tracker import Tracker
+from explore.reporting.tracking.tags import check_labels
+from explore.reporting.tracking.tracker import Tracker
 from explore.results import as_dict
 from explore.search.player import Player
+from explore.storage import command_line
 from explore.workers.settings import RunSettings
 
 RESULT_FORMAT = 1
@@ -38,6 +49,7 @@ class Run:
 
     arena: Arena
     tracker: Tracker
+    _game_numbers: dict[str, range] = field(default_factory=dict)  # by match
 
     def params(self, settings: Settings, players: Mapping[str, Player]) -> Settings:
         """What MLflow records: `auto` resolved, and each network with its hash."""
@@ -67,15 +79,18 @@ class Run:
         swept: Settings,
         **metrics: float | None,
     ) -> None:
-        """As a child run. MLflow can plot and filter by numbers only if they are metrics."""
-        arena = self.arena
+        """As a child run. Matches must first come in the order of the run's records."""
+        arena, label, numbers = self.arena, score.match, self._game_numbers
+        if label not in numbers:
+            first = next(reversed(numbers.values())).stop if numbers else 1
+            numbers[label] = range(first, first + score.totals.games)
+        match = InnerMatch(arena, name, (a, b), score, swept, numbers[label].start)
         params = self.params(schema.values_of(arena.settings), {"a": a, "b": b})
-        games = functools.partial(arena.journal.games, score.match, score.pairs)
+        # MLflow can plot and filter by numbers only if they are metrics.
+        facts = params | swept, as_dict(score) | swept | metrics
         self.tracker.publish_child(
-            name,
-            params | swept | {"games": score.totals.games},
-            as_dict(score) | swept | metrics,
-            lambda folder: files.write_games(folder, arena.game, games),
+            Child(label, match.title, match.sentences(), *facts, match.write_files, swept),
+            edition=match.first_game,
         )
 
 
@@ -92,6 +107,7 @@ class Command(abc.ABC, Generic[Result]):
     most_pairs: int  # that could be played at once, which limits the workers
     deadline: Deadline | None = None
     extras = ""  # names what it adds to a stored run of the same size
+    children = "matches"  # what its children in MLflow are called
     time_note = ""  # what the estimate of its time leaves out
 
     @abc.abstractmethod
@@ -112,6 +128,10 @@ class Command(abc.ABC, Generic[Result]):
 
     @abc.abstractmethod
     def report(self, run: Run, result: Result) -> Report: ...
+
+    def interim(self, run: Run) -> Interim:
+        """What its page shows while it runs. It may add to MLflow's curves too."""
+        return Interim()
 
     def workload(self, arena: Arena, size: int) -> Workload:
         """Nothing, if its time cannot be told from its games."""
@@ -139,13 +159,23 @@ class Command(abc.ABC, Generic[Result]):
 
 def execute(
     command: Command[Any],
+    request: Request,
     fresh: bool = False,
     dry_run: bool = False,
     observer: Observer | None = None,
-) -> tuple[dict[str, Any], Report | None]:
-    """The result as plain data, and its report. A dry run gives the settings alone."""
+    run_name: str = "",
+    tags: Mapping[str, Any] | None = None,
+    resumes: Path | None = None,
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The result as plain data, and in words. A dry run gives the settings alone.
+
+    `resumes` is the folder of the only run that it may open.
+    """
     observer, started = observer or Observer(), time.monotonic()
-    arena = Arena(command.run, command.players, command.openings, command.most_pairs, observer)
+    run_name, tags = str(run_name or "").strip(), {str(k): str(x) for k, x in (tags or {}).items()}
+    check_labels(run_name, tags)
+    make_arena = functools.partial(ResumingArena, resumes) if resumes else Arena
+    arena = make_arena(command.run, command.players, command.openings, command.most_pairs, observer)
     settings = schema.values_of(command.run) | command.settings()
     if command.deadline:
         settings["time_limit"] = f"{command.deadline.seconds:g}s"
@@ -162,20 +192,91 @@ def execute(
             seconds = _announce_time(command, arena, workload, started)
             return settings | roles | _outside_effects(arena) | {"estimated_seconds": seconds}, None
 
-        run = Run(arena, Tracker(observer.say))
+        run = Run(arena, Tracker(observer.say, summary_of(resumes).experiment if resumes else ""))
         # The size may grow, and MLflow's parameters cannot, so it is a metric.
         with command.opened(arena, settings.pop(command.size_key), fresh) as size:
             params, journal = run.params(settings, command.roles), arena.journal
             workload, stored = command.workload(arena, size), journal.finished_sizes
-            if not is_small(workload) and (size not in stored or command.extras):
-                _announce_time(command, arena, workload, started + journal.seconds)
+            summary = _summary(command, request, run, params, size)
+            summary.name, summary.tags = run_name or summary.name, summary.tags | tags
+            heading = _heading(command, request, summary, newly_named=bool(run_name))
             edition = f"{max([size, *stored])}{command.extras}"
-            with run.tracker.run(journal, command.title, params, edition, arena.replaced):
+            with (
+                _kept_current(command, run, summary),
+                run.tracker.run(journal, heading, params, edition, arena.replaced),
+            ):
+                if not is_small(workload) and (size not in stored or command.extras):
+                    _announce_time(command, arena, workload, started + journal.seconds)
                 result = command.work(run, size)
                 arena.finish(reached := max([command.size_of(result, size), *stored]))
                 run.tracker.edition = f"{reached}{command.extras}"
                 observer.stage("Writing the report")
-                return _publish(command, run, result, params)
+                return _publish(command, run, result, params, summary), summary.printed
+
+
+def _summary(
+    command: Command[Any], request: Request, run: Run, params: Settings, size: int
+) -> Summary:
+    """The stored one, with what this command says of the run."""
+    journal, networks = run.arena.journal, networks_in(params)
+    earlier = summary_of(journal.folder)
+    return replace(
+        earlier,
+        command=command.kind,
+        title=title_of(command.title, request, command.size_key, networks, run.arena.game.title),
+        network=", ".join(networks),
+        finished=earlier.finished and size in journal.finished_sizes,
+        request=request,
+        experiment=run.tracker.chosen_experiment,
+        team_store=bool(shared_uri()),
+    )
+
+
+def _heading(
+    command: Command[Any], request: Request, summary: Summary, newly_named: bool
+) -> Heading:
+    return Heading(
+        summary.name or summary.title,
+        command.title,
+        newly_named,
+        [*_conditions(command), f"Command: {command_line(request.words())}"],
+        summary.tags | ({"network": summary.network} if summary.network else {}),
+        command.children,
+    )
+
+
+def _conditions(command: Command[Any]) -> list[str]:
+    return [conditions_sentence(command.roles.values(), command.run.rules)] if command.roles else []
+
+
+def _about(command: Command[Any], run: Run, summary: Summary) -> list[str]:
+    """What every page says of its run."""
+    tags = [f"{key}={value}" for key, value in summary.tags.items()]
+    names = [summary.name or summary.title, *tags, run.arena.journal.folder.name]
+    return [" · ".join(names), *_conditions(command)]
+
+
+@contextlib.contextmanager
+def _kept_current(command: Command[Any], run: Run, summary: Summary) -> Iterator[None]:
+    arena, path = run.arena, run.arena.journal.folder / "report.html"
+
+    def write_page(interim: Interim) -> Path:
+        page = pages.render_interim(summary, interim, _about(command, run, summary))
+        return files.write_text(path, [page])
+
+    def renew_page() -> None:
+        run.tracker.publish_page(write_page(command.interim(run)))
+
+    arena.observer = live = Live(arena.observer, arena.journal, summary, renew_page)
+    live.save()
+    if not path.exists():
+        write_page(Interim())
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(OSError):  # the first error is the one to report
+            live.save()
+        raise
 
 
 def _announce_time(
@@ -203,12 +304,10 @@ def _outside_effects(arena: Arena) -> Settings:
 
 
 def _publish(
-    command: Command[Result], run: Run, result: Result, params: Settings
-) -> tuple[dict[str, Any], Report]:
-    from explore.reporting.pages import render  # matplotlib is slow to import
-
+    command: Command[Result], run: Run, result: Result, params: Settings, summary: Summary
+) -> dict[str, Any]:
     folder, report = run.arena.journal.folder, command.report(run, result)
-    data = as_dict(result) | {
+    data: Settings = as_dict(result) | {
         "format": RESULT_FORMAT,
         "play_seconds": run.arena.journal.seconds,
         "run_id": run.tracker.run_id,
@@ -216,19 +315,27 @@ def _publish(
         "records": str(folder / "games.jsonl"),
         "report": str(folder / "report.html"),
     }
+    page = pages.render(command.kind, result, report, _about(command, run, summary))
     written = [
         *report.files,
-        files.write_text(folder / "report.html", [render(command.kind, result, report)]),
+        files.write_text(folder / "report.html", [page]),
         *files.write_games(folder, run.arena.game, report.games),
         files.write_json(folder / "settings.json", params),
         files.write_json(folder / "result.json", data),
     ]
-    metrics = {key: x for key, x in data.items() if isinstance(x, int | float | None)}
-    by_player = {"forfeits_by_player": data.get("forfeits_by_player")}
+    summary.finished, summary.seconds = True, data["play_seconds"]
+    summary.progress = size_text(data)
+    summary.outcome, summary.printed = outcome_of(data), report.printed()
+    summary.save(folder)
+
+    metrics: Settings = {key: x for key, x in data.items() if isinstance(x, int | float | None)}
     del metrics["format"]
-    tags = {key: data[key] for key in ("verdict", "advice_for") if key in data} | dict(report.tags)
-    run.tracker.publish({**report.metrics, **metrics, **by_player}, written, report.history, tags)
-    return data, report
+    metrics |= {"forfeits_by_player": data.get("forfeits_by_player")}
+    tags = {key: x for key in ("verdict", "finding") if (x := summary.outcome[key])}
+    tags |= {key: data[key] for key in ("advice_for",) if key in data} | dict(report.tags)
+    metrics |= report.metrics
+    run.tracker.publish(report.verdict, metrics, written, report.history, tags)
+    return data
 
 
 def warn_of_copies(arena: Arena, pairings: Sequence[Pairing], wanted: int) -> None:

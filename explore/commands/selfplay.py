@@ -20,7 +20,7 @@ from explore.config.players import PLAYER_KEYS
 from explore.config.runs import RUN_KEYS, Keys
 from explore.errors import InputError
 from explore.identity import identity_of
-from explore.reporting.report import Report
+from explore.reporting.report import Interim, Report
 from explore.reporting.wording import counted
 from explore.results import Inline
 from explore.workers.settings import SelfPlaySettings
@@ -40,7 +40,7 @@ class SelfPlayResult:
 class SelfPlay(Command[SelfPlayResult]):
     kind, size_key = "selfplay", "games"
 
-    def __init__(self, name: str, out: Path, overrides: Overrides) -> None:
+    def __init__(self, name: str, out: str | Path, overrides: Overrides) -> None:
         sections = {key.partition(".")[0] for key in PLAYER_KEYS} - RUN_KEYS.keys()
         entries = [  # with only one player, its keys need no prefix
             entry.renamed(f"all.{entry.key}")
@@ -55,7 +55,7 @@ class SelfPlay(Command[SelfPlayResult]):
             raise keys.entries["games"].error("it must be 1 or more.")
         if self.player.is_engine:
             keys.forbid(("target_temperature",), "an engine names only one move", "")
-        _check_out(out, keys.game)
+        _check_out(out := Path(out), keys.game)
         self.run, self.openings = keys.run()
         self._out, self._seed_given = out.absolute(), "seed" in keys.entries
         self.roles, self.title = {"player": self.player}, f"selfplay {self.player.name}"
@@ -88,6 +88,10 @@ class SelfPlay(Command[SelfPlayResult]):
         self._output.write(selfplay.games_of(arena, LABEL, size), size)
         counts = selfplay.count(arena.game, selfplay.games_of(arena, LABEL, size))
         return SelfPlayResult(self.player.name, self._out, arena.settings.seed, counts)
+
+    def interim(self, run: Run) -> Interim:
+        games = 2 * run.arena.journal.pairs_in_order(LABEL)
+        return Interim(games=functools.partial(selfplay.games_of, run.arena, LABEL, games))
 
     def report(self, run: Run, result: SelfPlayResult) -> Report:
         counts, won = result.counts, result.counts.results

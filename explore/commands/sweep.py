@@ -15,7 +15,7 @@ from explore.rating.elo import Rating
 from explore.records.files import write_text
 from explore.records.journal import Journal, heading_in
 from explore.reporting import wording
-from explore.reporting.report import Report
+from explore.reporting.report import Interim, Report
 from explore.results import as_dict
 from explore.tuning.goals import GOALS
 from explore.tuning.plan import WAVE, SweepPlan
@@ -24,13 +24,13 @@ from explore.tuning.results import Setting, SweepResult, TrialResult
 
 
 class Sweep(Command[SweepResult]):
-    kind, size_key = "sweep", "trials"
+    kind, size_key, children = "sweep", "trials", "trials"
 
     def __init__(self, name: str, overrides: Overrides) -> None:
         self.plan = plan = plan_sweep(name, overrides)
         self.run, self.openings, self._samples = plan.run, plan.openings, plan.samples()
         self.players = [*plan.students(), *self._samples, plan.baseline]
-        self.deadline = plan.deadline
+        self.deadline, self._trials = plan.deadline, list[TrialResult]()
         if (large := plan.confirming) is not plan:
             self.players = [*large.samples()[:2], large.baseline, *self.players]
             self.extras = f", confirmed with {self._confirm_keys()}"
@@ -95,8 +95,15 @@ class Sweep(Command[SweepResult]):
             players = plan.candidate(label, params), plan.baseline
             run.publish_match(label, *players, trial.score, params, variety=trial.variety)
 
+        def follow(trial: TrialResult) -> None:
+            number, curve = len(self._trials), as_dict(trial.score.rating)
+            self._trials.append(trial)
+            curve["variety"] = trial.variety
+            run.tracker.publish_step(number, {"trial": number, "curve": curve}, "trial")
+            publish(trial)
+
         search = pkgutil.resolve_name(self._goal.search)
-        result: SweepResult = search(self.plan, run.arena, self._goal).run(size, publish)
+        result: SweepResult = search(self.plan, run.arena, self._goal).run(size, follow)
         for trial in result.trials:  # now with their final Elo
             publish(trial)
         found = result.recommended
@@ -104,6 +111,18 @@ class Sweep(Command[SweepResult]):
             TrialResult(found.setting, found.profile.variety, [], found.score), self.plan.confirming
         )
         return result
+
+    def interim(self, run: Run) -> Interim:
+        from explore.tuning import plots
+
+        if not (trials := self._trials):
+            return Interim()
+        return Interim(
+            ["A trial's Elo is rough. Only the confirmation, on fresh games, gives a verdict."],
+            {"Trials so far": plots.by_trial(trials, self._goal.elo_label)},
+            [_trial_rows(trials)],
+            run.games_of([trial.score for trial in trials]),
+        )
 
     def size_of(self, result: SweepResult, asked: int) -> int:
         return len(result.trials)
@@ -120,10 +139,14 @@ class Sweep(Command[SweepResult]):
         figures = plots.figures(result, self._goal.elo_label, best, plan.baseline)
         metrics = {
             "trials": len(result.trials),
+            "total_games": result.totals.games,
+            "forfeits": result.totals.forfeits,
+            "forfeits_by_player": result.totals.forfeits_by_player,
             "baseline_variety": result.baseline.profile.variety,
         }
         rejected = {} if better else {"Rejected": found.best_found_file}
         recipe = {"Recipe": found.recipe} if found.recipe else {}
+        picture = "elo_against_variety.png" if result.estimates.front else "elo_by_trial.png"
         study = ["optuna-dashboard", result.study["storage"]]
         tables = {"effects": _effects(result), "outlook": _outlook(result)}
         return Report(
@@ -139,7 +162,7 @@ class Sweep(Command[SweepResult]):
             page=figures | tables | _listings(result) | {"player_file": best_file},
             files=[
                 *recipe.values(),
-                save(figures["front"], found.file.with_name("elo_against_variety.png")),
+                save(figures["front"], found.file.with_name(picture)),
                 write_text(found.file, [player_yaml(best if better else plan.baseline)]),
                 write_text(found.best_found_file, [best_file]),
             ],
@@ -179,18 +202,24 @@ def _effects(result: SweepResult) -> wording.Table:
         as_good = (", " if effect.scale == "choice" else " to ").join(ends)
         values = (_value(side.setting, key) for side in (result.baseline, result.recommended))
         rows.append([key, *values, as_good, f"{effect.elo_span:.0f}", _share(effect.variety_span)])
-    return rows
+    return [row[:-1] for row in rows] if result.baseline.profile.variety is None else rows
 
 
 def _listings(result: SweepResult) -> dict[str, wording.Table]:
-    def row(setting: Setting, variety: float | None, rating: Rating) -> list[str]:
-        values = (_value(setting, key) for key in result.estimates.effects)
-        return [*values, _share(variety), wording.elo_with_interval(rating)]
+    front = [_row(Setting(x.params, []), x.variety, x.rating) for x in result.estimates.front]
+    heading = [*next((x.params for x in result.estimates.front), ()), "Variety", "Elo"]
+    return {"front_rows": [heading, *front], "trial_rows": _trial_rows(result.trials)}
 
-    heading = [[*result.estimates.effects, "Variety", "Elo"]]
-    front = [row(Setting(x.params, []), x.variety, x.rating) for x in result.estimates.front]
-    trials = [row(x.setting, x.variety, x.score.rating) for x in result.trials]
-    return {"front_rows": heading + front, "trial_rows": heading + trials}
+
+def _trial_rows(trials: list[TrialResult]) -> wording.Table:
+    variety = ["Variety"] * (trials[0].variety is not None)
+    rows = [[x.score.match, *_row(x.setting, x.variety, x.score.rating)] for x in trials]
+    return [["Trial", *trials[0].setting.params, *variety, "Elo"], *rows]
+
+
+def _row(setting: Setting, variety: float | None, rating: Rating) -> list[str]:
+    values = [_value(setting, key) for key in setting.params]
+    return [*values, *[_share(variety)] * (variety is not None), wording.elo_with_interval(rating)]
 
 
 def _share(value: float | None) -> str:

@@ -19,7 +19,7 @@ from explore.rating.score import Score, Totals
 from explore.records.files import write_csv
 from explore.records.journal import MAX_GAMES
 from explore.reporting import wording
-from explore.reporting.report import Report
+from explore.reporting.report import Interim, Report
 from explore.reporting.wording import Table, bounds, signed
 from explore.results import Inline, as_dict
 
@@ -69,7 +69,7 @@ class TournamentResult:
 
 
 class Tournament(Command[TournamentResult]):
-    kind, size_key = "tournament", "games"
+    kind, size_key, children = "tournament", "games", "pairings"
 
     def __init__(self, names: Sequence[str], overrides: Overrides) -> None:
         if not 2 <= len(names) <= MAX_PLAYERS:
@@ -109,7 +109,7 @@ class Tournament(Command[TournamentResult]):
             a, b, score = pairing.a, pairing.b, Score.of(pairing.label, tally, look)
             meetings.append(Meeting(a.name, b.name, score))
             forfeits.update({a.name: tally.forfeits["a"], b.name: tally.forfeits["b"]})
-            run.publish_match(f"{pairing.label} ({size} games)", a, b, score, {})
+            run.publish_match(f"{a.name} vs {b.name}", a, b, score, {})
         names = [player.name for player in self.roles.values()]
         gaps, leader = rate_together(arena, self._pairings, pairs, look)
         return TournamentResult(
@@ -121,10 +121,30 @@ class Tournament(Command[TournamentResult]):
             looks=look,
         )
 
+    def interim(self, run: Run) -> Interim:
+        from explore.reporting import plots
+
+        arena, pairings = run.arena, self._pairings
+        if not (pairs := min(arena.journal.pairs_in_order(x.label) for x in pairings.values())):
+            return Interim()
+        gaps, _ = rate_together(arena, pairings, pairs, arena.journal.look(2 * pairs))
+        entrants = [
+            Entrant(x.name, 0, row[0]) for x, row in zip(self.roles.values(), gaps, strict=True)
+        ]
+        games = 2 * pairs * len(pairings)
+        curves = {role: as_dict(x.rating) for role, x in zip(self.roles, entrants, strict=True)}
+        run.tracker.publish_step(games, curves | {"games": games}, "games")
+        return Interim(
+            [f"Every pairing has played {2 * pairs:,} games."],
+            {"Ratings": plots.ratings({x.name: x.rating for x in entrants})},
+            [_ratings(entrants)],
+        )
+
     def report(self, run: Run, result: TournamentResult) -> Report:
         from explore.reporting import plots
 
-        folder, ratings, shares = run.arena.journal.folder, _ratings(result), _shares(result)
+        folder = run.arena.journal.folder
+        ratings, shares = _ratings(result.ratings), _shares(result)
         plot = plots.ratings({entrant.name: entrant.rating for entrant in result.ratings})
         picture = plots.save(plot, folder / "ratings.png")
         return Report(
@@ -136,15 +156,16 @@ class Tournament(Command[TournamentResult]):
             tables=[ratings, shares],
             page={"plot": plot, "ratings": ratings, "shares": shares, "gaps": _gaps(result)},
             files=[picture, write_csv(folder / "cross_table.csv", shares)],
+            tags={"verdict": "better" if result.strongest else "no_difference"},
         )
 
 
-def _by_strength(result: TournamentResult) -> list[tuple[int, Entrant]]:
-    return sorted(enumerate(result.ratings), key=lambda item: -item[1].rating.elo)
+def _by_strength(entrants: list[Entrant]) -> list[tuple[int, Entrant]]:
+    return sorted(enumerate(entrants), key=lambda item: -item[1].rating.elo)
 
 
 def _verdict(result: TournamentResult) -> str:
-    (best, first), (runner_up, second), *_ = _by_strength(result)
+    (best, first), (runner_up, second), *_ = _by_strength(result.ratings)
     gap = wording.elo_with_interval(result.differences[best][runner_up])
     lead = f"leads {second.name} by {gap}.{wording.limit_drew(result.totals)}"
     if result.strongest:
@@ -152,12 +173,12 @@ def _verdict(result: TournamentResult) -> str:
     return f"These games can't tell yet which is strongest. {first.name} {lead}"
 
 
-def _ratings(result: TournamentResult) -> Table:
+def _ratings(entrants: list[Entrant]) -> Table:
     rows = [
         (f"{place + 1}. {x.name}", signed(x.rating.elo), bounds(x.rating) if place else "")
-        for place, x in _by_strength(result)
+        for place, x in _by_strength(entrants)
     ]
-    return [("Player", "Elo", wording.interval_name(result.ratings[1].rating)), *rows]
+    return [("Player", "Elo", wording.interval_name(entrants[1].rating)), *rows]
 
 
 def _shares(result: TournamentResult) -> Table:

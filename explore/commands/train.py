@@ -15,7 +15,7 @@ from explore.linear.weights import KINDS
 from explore.rating.elo import Rating
 from explore.rating.score import Score, Totals
 from explore.reporting import wording
-from explore.reporting.report import Report
+from explore.reporting.report import Interim, Report
 from explore.results import Inline, as_dict
 from explore.storage import digest_of
 
@@ -41,7 +41,7 @@ class Train(Command[TrainResult]):
 
     def __init__(self, recipe: str, overrides: Overrides) -> None:
         self.plan = plan = plan_recipe(recipe, overrides)
-        self._settings = plan.learning.settings()
+        self._settings, self._rows = plan.learning.settings(), list[Iteration]()
         self.run, self.openings, self.players = plan.run, plan.openings, plan.players()
         self.roles, self.title = {}, f"train {plan.name}"
         self.most_pairs = max(self._settings.selfplay.games, plan.recipe.rating.final_games) // 2
@@ -72,6 +72,7 @@ class Train(Command[TrainResult]):
 
     def work(self, run: Run, size: int) -> TrainResult:
         plan, iterations = self.plan, Iterations(self.plan, run.arena, self._learner)
+        self._rows = iterations.rows
         for row in iterations.run(size):
             figures = [f"{name} {text}" for name, text in _figures(row).items()]
             figures += [wording.elo_with_interval(row.on_ladder)] if row.on_ladder else []
@@ -93,6 +94,19 @@ class Train(Command[TrainResult]):
             totals=iterations.totals(),
             exported=self._learner.export(size),
         )
+
+    def interim(self, run: Run) -> Interim:
+        from explore.learning import plots
+
+        if not (rows := self._rows):
+            return Interim()
+        figure = (
+            {"Losses": plots.losses(rows)}
+            if rows[0].training
+            else {"Piece values": plots.pieces(rows)}
+        )
+        games = run.games_of([row.rating.score for row in rows if row.rating])
+        return Interim([], figure, [_table(rows)], games)
 
     def report(self, run: Run, result: TrainResult) -> Report:
         from explore.learning import plots
@@ -121,7 +135,6 @@ class Train(Command[TrainResult]):
                 "ladder": ladder,
                 "progress": (plots.losses if is_network else plots.pieces)(rows),
                 "rows": _table(rows),
-                "viewed": run.games_of([final]),
             },
             files=list(result.exported.values()),
         )

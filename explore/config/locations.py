@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from explore.arena.folders import named_run
 from explore.config.entries import Entry, read_file
 from explore.errors import InputError, suggestion
 
@@ -38,6 +39,8 @@ def shipped_or_own(name: str, subfolder: str, kind: str) -> Path:
         return Path(name)
     known = named_files(subfolder, Path())
     if name not in known:
+        if (run := named_run(name)) and (made := run / f"{kind}.yaml").is_file():
+            return made
         raise InputError(f"{name!r} is no file or {kind}. {suggestion(name, known)}")
     return known[name]
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from explore.arena.openings import OpeningList, read_opening_list
-from explore.config import schema
+from explore.config import schema, stored
 from explore.config.composition import SECTIONS
 from explore.config.entries import COMMAND_LINE, Entry, without
 from explore.config.interpolation import LITERAL, Scope
@@ -50,7 +50,7 @@ class Keys:
         self._sources: dict[str, PlayerSource] = {}
         self._deleted: set[str] = set()
         own, visible = [], {}
-        for entry in self._winners(entries):
+        for entry in map(stored.as_trained_file, self._winners(entries)):
             prefix, _, rest = entry.key.partition(".")
             if prefix in self.prefixed and rest:
                 self.prefixed[prefix].append(entry.renamed(rest))
@@ -121,7 +121,8 @@ class Keys:
         # A later layer wins, and within each a player's own key beats `all.`.
         entries = [*sorted([*self.prefixed["all"], *own], key=lambda e: e.layer), *last]
         overrides = [self.scope.resolved(e) if e.key in SECTIONS else e for e in entries]
-        return PlayerSource(role, choice, overrides, self.scope.find)
+        choice, from_run = stored.as_player(choice)
+        return PlayerSource(role, choice, [*from_run, *overrides], self.scope.find)
 
     def player(self, role: str) -> Player:
         player = self.source(role).player

@@ -32,10 +32,14 @@ def write_csv(path: Path, rows: Iterable[Iterable[str]]) -> Path:
     return write_text(path, [text.getvalue()])
 
 
-def write_games(folder: Path, game: Game, records: Callable[[], Iterable[Record]]) -> list[Path]:
-    readable = ({key: x for key, x in record.items() if key != "hcpe3"} for record in records())
+def write_records(folder: Path, records: Iterable[Record]) -> Path:
+    readable = ({key: x for key, x in record.items() if key != "hcpe3"} for record in records)
     lines = (json.dumps(record, separators=(",", ":")) + "\n" for record in readable)
-    written = [write_text(folder / "games.jsonl", lines)]
+    return write_text(folder / "games.jsonl", lines)
+
+
+def write_games(folder: Path, game: Game, records: Callable[[], Iterable[Record]]) -> list[Path]:
+    written = [write_records(folder, records())]
     if game.name == "shogi":
         written.append(write_text(folder / "games.csa", csa_collection(records())))
     return written

@@ -34,10 +34,13 @@ def is_in_use(folder: Path) -> bool:
     if not (folder / LOCK_NAME).exists():
         return False
     try:
-        with filelock.FileLock(folder / LOCK_NAME, blocking=False):
+        # It waits a moment, since another command may just be asking the same.
+        with filelock.FileLock(folder / LOCK_NAME).acquire(timeout=0.03, poll_interval=0.005):
             return False
     except filelock.Timeout:
         return True
+    except OSError:  # a folder that we may only read
+        return False
 
 
 def heading_in(folder: Path) -> dict[str, Any]:
@@ -45,6 +48,21 @@ def heading_in(folder: Path) -> dict[str, Any]:
     with contextlib.suppress(OSError, *_UNREADABLE), (folder / JOURNAL_NAME).open("rb") as file:
         return dict(json.loads(file.readline()))
     return {}
+
+
+def last_note_in(folder: Path) -> str:
+    """The name in a journal's last line, if that is a short note."""
+    with contextlib.suppress(OSError, *_UNREADABLE), (folder / JOURNAL_NAME).open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1024))
+        return str(json.loads(file.read().rstrip().rpartition(b"\n")[2])["note"])
+    return ""
+
+
+def games_in(folder: Path) -> int:
+    """Counted without reading them."""
+    with contextlib.suppress(OSError), (folder / JOURNAL_NAME).open("rb", 1 << 20) as file:
+        return 2 * sum(line.startswith(b'{"match"') and line.endswith(b"\n") for line in file)
+    return 0
 
 
 class Journal:
@@ -92,6 +110,10 @@ class Journal:
 
     def holds(self, match: str, pairs: int) -> bool:
         return all(self.result(match, pair) for pair in range(pairs))
+
+    def pairs_in_order(self, match: str) -> int:
+        """How many of its first pairs have all been played."""
+        return next(pair for pair in itertools.count() if not self.result(match, pair))
 
     def tally(self, match: str, pairs: range, deterministic: bool = False) -> Tally:
         """Of those of these pairs that have been played."""
@@ -158,6 +180,10 @@ class Journal:
         self.id = ""  # differs between a run and its --fresh successor
         self.notes: dict[str, Any] = {}
         self.finished_sizes: set[int] = set()
+        # By label, the seconds of play at which its work began and ended. A match begins with
+        # the note before it, and a note is about the label that ends its name.
+        self.spans: dict[str, tuple[float, float]] = {}
+        self._decided = 0.0
         self._pairs: dict[str, bytearray] = {}  # by match, so that millions take little room
         offset, damaged = self._file.seek(0), set()
         for number, line in enumerate(self._file):
@@ -190,6 +216,9 @@ class Journal:
         self._file = self._path.open("a+b")
         self._read()
 
+    def _extend_span(self, label: str, seconds: float) -> None:
+        self.spans[label] = self.spans.get(label, (self._decided,))[0], seconds
+
     def _absorb(self, entry: dict[str, Any], offset: int) -> None:
         seconds = int(1000 * float(entry["seconds"]) + 0.5) / 1000  # raises unless finite
         if "games" in entry:
@@ -197,14 +226,17 @@ class Journal:
                 raise ValueError("a pair is out of place")
             points, plies, digest, endings = pair_result(*entry["games"])
             row = _PAIR.pack(offset, *points, *endings, plies, digest)
-            packed = self._pairs.setdefault(str(entry["match"]), bytearray())
+            match = str(entry["match"])
+            self._extend_span(match, seconds)
+            packed = self._pairs.setdefault(match, bytearray())
             start = entry["pair"] * _PAIR.size
             packed += bytes(max(0, start - len(packed)))
             packed[start : start + _PAIR.size] = row
         elif "note" in entry:
             if entry["note"] == "finished":
                 self.finished_sizes.add(int(entry["value"]))
-            self.notes[str(entry["note"])] = entry["value"]
+            self.notes[name := str(entry["note"])], self._decided = entry["value"], seconds
+            self._extend_span(name.rpartition("/")[2], seconds)
         elif entry["format"] > JOURNAL_FORMAT:
             raise InputError(f"{self._path} was written by a later release of explore.")
         elif offset:

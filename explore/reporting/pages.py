@@ -3,17 +3,21 @@
 import base64
 import io
 import itertools
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
 import jinja2
-import matplotlib
-from matplotlib.figure import Figure
 
 from explore.records.games import Record
-from explore.reporting.report import Report
+from explore.records.summary import Summary
+from explore.reporting.report import Interim, Report
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 VIEWER_GAMES = 10_000
+INTERIM_GAMES = 500  # its page is written again and again
 NO_VALUE = 255
 
 _templates = jinja2.Environment(
@@ -24,9 +28,23 @@ _templates = jinja2.Environment(
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def render(kind: str, result: object, report: Report) -> str:
-    template = _templates.get_template(f"{kind}.html")
-    return template.render(result=result, report=report, **{"viewed": report.games, **report.page})
+def render(kind: str, result: object, report: Report, about: Sequence[str] = ()) -> str:
+    """`about` says which run it is."""
+    names = {"result": result, "report": report, "about": about, "viewed": report.games}
+    return _templates.get_template(f"{kind}.html").render(names | dict(report.page))
+
+
+def render_interim(summary: Summary, interim: Interim, about: Sequence[str]) -> str:
+    written = f"{datetime.now().astimezone():%Y-%m-%d %H:%M:%S %Z}"
+    report = Report(
+        summary.name or summary.title,
+        f"No result yet. {summary.progress}.",
+        interim.lines,
+        lambda: itertools.islice(interim.games(), INTERIM_GAMES),
+        {},
+        page={"interim": interim, "written": written},
+    )
+    return render("interim", None, report, about)
 
 
 def _viewer(records: Iterable[Record]) -> dict[str, Any]:
@@ -50,7 +68,9 @@ def _compact(record: Record, texts: dict[str, int]) -> list[Any]:
     ]
 
 
-def _image(figure: Figure) -> str:
+def _image(figure: "Figure") -> str:
+    import matplotlib  # slow to import, and a run's first page has no figure
+
     buffer, no_metadata = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Type", "Format"))
     with matplotlib.rc_context({"svg.hashsalt": "explore"}):
         figure.savefig(buffer, format="svg", metadata=no_metadata)

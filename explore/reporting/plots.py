@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from explore.rating.elo import Rating
+from explore.storage import replacing
 
 MODEL, RECOMMENDED, BASELINE, FAINT = "#2563a8", "#d9590b", "#333333", "#9aa3ad"
 _ELO_AND_BOUNDS = ("elo", "elo_low", "elo_high")
@@ -91,5 +92,6 @@ def zero_line(axes: Axes) -> None:
 
 
 def save(figure: Figure, path: Path) -> Path:
-    figure.savefig(path, dpi=130)
+    with replacing(path) as unfinished:
+        figure.savefig(unfinished, format="png", dpi=130)
     return path

@@ -12,22 +12,32 @@ from pathlib import Path
 
 from explore.errors import InputError, RunError
 from explore.reporting.credentials import without_credentials
-from explore.reporting.store import PRIVATE_MLFLOW, STORE_NAME, local_uri, shared_uri
+from explore.reporting.store import (
+    PRIVATE_MLFLOW,
+    STORE_NAME,
+    connected,
+    find_experiment,
+    is_chosen,
+    local_uri,
+    shared_uri,
+)
+from explore.reporting.tracking import views
+from explore.reporting.tracking.tags import KEY_TAG
 
 HOST = "127.0.0.1"
-ORDINARY_VIEW = "#/experiments?workflowType=machine_learning"  # not the one for language models
 
 
 def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
     """Runs until interrupted. `announce` gets the address once the UI answers."""
-    uri = shared_uri()
+    uri, folder = shared_uri(), folder.resolve()
     if uri and uri.startswith(("http://", "https://")):
-        announce(without_credentials(uri))  # that server has a UI of its own
+        # That server has a UI of its own.
+        announce(
+            f"{without_credentials(uri).partition('?')[0].rstrip('/')}/{_landing(folder, uri)}"
+        )
         return
     if not uri and not (folder / STORE_NAME).is_file():
-        raise InputError(
-            f"there is no {STORE_NAME} in {folder.absolute()}. Give the folder that you ran in."
-        )
+        raise InputError(f"there is no {STORE_NAME} in {folder}. Give the folder that you ran in.")
     if _is_open(port):
         raise InputError(f"port {port} is in use. Pick another with --port.")
 
@@ -42,16 +52,31 @@ def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
         ) as server,
     ):
         try:
+            landing = _landing(folder, uri)  # while the server starts
             while server.poll() is None and not _is_open(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                announce(f"http://{HOST}:{port}/{ORDINARY_VIEW}")
+                announce(f"http://{HOST}:{port}/{landing}")
             if server.wait():
                 log.seek(0)
                 ending = without_credentials(log.read().decode(errors="replace"))[-1500:]
                 raise RunError(f"MLflow's server stopped:\n{ending}")
         finally:
             server.terminate()
+
+
+def _landing(folder: Path, uri: str | None) -> str:
+    """The table of runs. In a folder's own store, it is the one with the latest run."""
+    with connected(folder, uri) as client:
+        experiment, _ = find_experiment(client)
+        if not (uri or is_chosen()):
+            numbers = [x.experiment_id for x in client.search_experiments()]
+            for run in client.search_runs(numbers, f"tags.`{KEY_TAG}` != ''", max_results=1):
+                experiment = client.get_experiment(run.info.experiment_id)
+        if not experiment:
+            return views.EXPERIMENTS
+        saved = views.save_overview(client, experiment)
+        return views.address(experiment.experiment_id, views.OVERVIEW if saved else "")
 
 
 def server_environment(uri: str) -> dict[str, str]:

@@ -87,6 +87,10 @@ class SweepPlan:
         assert self.recipe
         return replace(self.recipe.changed(params), expert=self.source.variant(params))
 
+    def wave_title(self, first: int, end: int, most_trials: int) -> str:
+        """Trials count from 0, as in Optuna."""
+        return f"Trials {first}-{end - 1}" + f" ({most_trials} in all)" * (not self.deadline)
+
     def described(self, params: Mapping[str, Any]) -> Setting:
         player = self.source.variant(params)
         values = all_settings(player)

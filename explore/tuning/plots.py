@@ -1,5 +1,6 @@
 """A sweep's figures."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,19 +8,26 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from explore.learning.plots import elo_by_compute
+from explore.rating.score import Score
 from explore.reporting import plots
 from explore.reporting.plots import BASELINE, FAINT, MODEL, RECOMMENDED
 from explore.reporting.wording import value_text
 from explore.search.player import Player
 from explore.search.temperature import temperature_at
-from explore.tuning.results import SweepResult
+from explore.tuning.results import SweepResult, TrialResult
 
 
 def figures(result: SweepResult, elo_label: str, best: Player, baseline: Player) -> dict[str, Any]:
+    overview = (
+        front(result, elo_label)
+        if result.estimates.front
+        else by_trial(result.trials, elo_label, result.recommended.score)
+    )
+    varies_temperature = any(key.startswith("temperature") for key in result.estimates.effects)
     return {
-        "front": (front if result.estimates.front else by_trial)(result, elo_label),
+        "front": overview,
         "curves": {key: effect(key, result) for key in result.estimates.effects},
-        "schedules": not best.is_engine and schedules(best, baseline),
+        "schedules": varies_temperature and schedules(best, baseline),
         "race_curves": result.race and elo_by_compute(result.race),
         "phases": result.baseline.profile.variety_by_phase and variety_by_phase(result),
     }
@@ -47,11 +55,12 @@ def front(result: SweepResult, elo_label: str) -> Figure:
     return figure
 
 
-def by_trial(result: SweepResult, elo_label: str) -> Figure:
+def by_trial(trials: Sequence[TrialResult], elo_label: str, best: Score | None = None) -> Figure:
     figure, (axes,) = plots.new_figure(7.2, 3.6)
-    (elo,), score = plots.columns(result.trials, "score.rating.elo"), result.recommended.score
+    (elo,) = plots.columns(trials, "score.rating.elo")
     axes.scatter(range(len(elo)), elo, s=18, color=FAINT, label="Trials")
-    plots.star(axes, len(elo), score.rating, f"Best found, in {score.totals.games} fresh games")
+    if best:
+        plots.star(axes, len(elo), best.rating, f"Best found, in {best.totals.games} fresh games")
     plots.zero_line(axes)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Trial", ylabel=elo_label)

@@ -84,7 +84,7 @@ class Search:
     def _play_wave(self, first: int, end: int, most_trials: int) -> None:
         plan, arena, games = self._plan, self._arena, self._plan.sweep.games
         wave = dict(zip(range(first, end), self._proposals(first), strict=False))
-        title = f"Trials {first + 1}-{end}" + f" of {most_trials}" * (not self._budget.deadline)
+        title = plan.wave_title(first, end, most_trials)
         settings = {f"trial-{number}": params for number, (params, _) in wave.items()}
         candidates = [plan.candidate(*trial) for trial in settings.items()]
         self._players |= zip(wave, candidates, strict=True)

@@ -115,7 +115,7 @@ class TrainingSearch:
             journal.forget(f"trial-{number}" for number in range(first, first + WAVE))
         wave = journal.remember(f"settings/{first}", self._tuner.propose)[: end - first]
         labels = [f"trial-{number}" for number in range(first, end)]
-        title = f"Trials {first + 1}-{end}" + f" of {most_trials}" * (not plan.deadline)
+        title = plan.wave_title(first, end, most_trials)
         trainings = [
             Training(label, plan.recipe_for(params), self._seed_of(label), self._budget)
             for label, params in zip(labels, wave, strict=True)
