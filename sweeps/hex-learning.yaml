@@ -1,10 +1,10 @@
 description: The search and training settings that learn 6×6 Hex fastest
 recipe: hex-small
 goal: learning
-trials: 48
+trials: 40
 trial_compute: 0.35
-games: 128
-confirm_games: 768
+games: 96
+confirm_games: 384
 params:
   search.simulations: tag(log, range(4, 49))
   search.c_init: tag(log, interval(0.2, 3.0))

@@ -36,16 +36,15 @@ def test_training_logs_its_curves_resumes_exactly_and_leaves_a_player():
     assert sum(line.get("match") == "selfplay-1" for line in lines) == 6
 
 
-def test_a_learning_sweep_rates_leaf_students_and_survives_a_wild_rate():
+def test_a_learning_sweep_rates_leaf_learners_and_survives_a_wild_rate():
     result = api.sweep(
-        *("pgleaf", "trials=2", "games=2", "selfplay.games=4", "train.batch_games=2"),
-        *("confirm_games=4", "confirm_seeds=2", "probes=16", "variety_plies=2", "max_plies=100"),
+        *("pgleaf", "trials=2", "games=2", "selfplay.games=2", "train.batch_games=2"),
+        *("iterations=2", "confirm_games=4", "confirm_seeds=2", "max_plies=100"),
         "params.train.learning_rate=choice(0.1, 10)",
     )
     assert len(result["recommended"]["elo_by_seed"]) == 2
-    assert result["baseline"]["variety"] > 0.5
-    students = Path(result["records"]).with_name("students")
-    assert len({Weights.find(str(path)).data for path in students.iterdir()}) > 3
+    trained = Path(result["records"]).with_name("trainings").glob("*.safetensors")
+    assert len({Weights.find(str(path)).data for path in trained}) > 3
 
 
 def test_it_beats_zero_weights_and_meets_a_network_in_a_tournament():

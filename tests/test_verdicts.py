@@ -130,11 +130,12 @@ def test_a_sweep_that_keeps_the_baseline_recommends_the_baseline():
     assert {x["variety"] for x in result["front"]} <= {trial["variety"] for trial in trials}
 
 
-def test_a_student_that_diverges_is_a_failed_trial():
+def test_a_run_that_diverges_is_a_failed_trial():
     write(
         "s.yaml",
         "goal: learning\ngame: hex\nboard_size: 5\nstart: random\nmodel: {blocks: 1, channels: 8}\n"
         "train: {epochs: 6, batch_size: 4, weight_decay: 10}\nselfplay: {games: 8}\n"
+        "iterations: 1\nconfirm_halvings: 0\n"
         "params: {train.learning_rate: [0.001, 10]}",
     )
     words = ("s.yaml", *TINY, "trials=2", "confirm_games=4", "confirm_seeds=2")
@@ -144,5 +145,5 @@ def test_a_student_that_diverges_is_a_failed_trial():
     assert math.isfinite(by_rate[0.001]["elo"])
     assert result["recommended"]["params"] == {"train.learning_rate": 0.001}
     assert "1 trial failed" in Path(result["report"]).read_text("utf-8")
-    with pytest.raises(RunError, match="the baseline's student failed"):
+    with pytest.raises(RunError, match="the baseline failed"):
         api.sweep(*words, "train.learning_rate=10")

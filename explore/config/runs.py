@@ -49,6 +49,7 @@ class Keys:
         self.prefixed: dict[str, list[Entry]] = {key: [] for key in (*roles, "all", *sections)}
         self._sources: dict[str, PlayerSource] = {}
         self._deleted: set[str] = set()
+        self._in_files = {entry.key for entry in entries if entry.origin != COMMAND_LINE}
         own, visible = [], {}
         for entry in map(stored.as_trained_file, self._winners(entries)):
             prefix, _, rest = entry.key.partition(".")
@@ -115,7 +116,7 @@ class Keys:
         choice, own = self._roles[role], self.prefixed[role]
         if role in self.scope.entries:
             choice = self.scope.find(role, choice)
-        elif any(entry.origin != COMMAND_LINE for entry in own):
+        elif any(f"{role}.{entry.key}" in self._in_files for entry in own if not entry.deletes):
             # A player spelled out in place starts from the defaults, like any player file.
             choice = replace(choice, text="greedy")
         # A later layer wins, and within each a player's own key beats `all.`.

@@ -75,7 +75,7 @@ def _check(a: RecipePlan, b: RecipePlan) -> None:
     for recipe in (a, b):
         if recipe.data:
             raise InputError(f"{recipe.name}: data: a race trains on its own games only.")
-    if a.run.rules != b.run.rules:
+    if a.run.rules.title != b.run.rules.title:
         raise InputError(f"game: A plays {a.run.rules.title}, and B plays {b.run.rules.title}.")
     if bool(a.learning.start_weights) != bool(b.learning.start_weights):
         raise InputError("learner: a network's compute cannot be compared with a leaf learner's.")
