@@ -6,6 +6,7 @@ from explore.commands.match import MATCH_KEYS
 from explore.commands.tournament import TOURNAMENT_KEYS
 from explore.config.players import PLAYER_KEYS
 from explore.config.runs import RUN_KEYS
+from explore.learning.racing.planning import RACE_KEYS
 from explore.learning.recipe import RECIPE_KEYS
 from explore.learning.settings import LEARNING_KEYS
 from explore.tuning.planning import SWEEP_KEYS
@@ -29,6 +30,7 @@ def test_the_manual_has_every_key_with_its_default_and_range():
         TOURNAMENT_KEYS,
         SWEEP_KEYS,
         RECIPE_KEYS,
+        RACE_KEYS,
         LEARNING_KEYS,
     )
     rows = [manual_row(name, key) for keys in tables for name, key in keys.items()]

@@ -55,6 +55,7 @@ def elo_by_compute(outcome: Outcome) -> Figure:
     shares = sorted({run.share for run in outcome.runs})
     if not start:
         axes.set_xscale("log", base=2)
+        axes.set_xlim(shares[0] / 1.5, 1.5)
     ticks = {0.0: "Start"} if start else {}
     ticks |= {x: "1" if x == 1 else f"1/{1 / x:.0f}" for x in shares if x > 0.1 or not start}
     axes.set_xticks([*ticks], [*ticks.values()])
