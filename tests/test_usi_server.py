@@ -1,11 +1,18 @@
 import json
+import os
+import re
 import subprocess
-import time
+import sys
+from pathlib import Path
 
 import pytest
 from helpers import EXPLORE, SHOGI, START, explore, records, write
+from typer.testing import CliRunner
 
 from explore import api
+from explore.cli.main import app
+from explore.commands.usi import batch_file, write_launcher
+from explore.errors import InputError
 
 
 def test_a_player_plays_the_same_games_through_usi():
@@ -36,7 +43,7 @@ def test_clocks_stop_and_odd_positions():
         def nodes(*commands):
             words = ask("position startpos", *commands).split()
             assert SHOGI.position(START).parse_move(words[-1])
-            return int(words[words.index("nodes") + 1])
+            return int(words[-words[::-1].index("nodes")])
 
         assert "option name Simulations" in ask("usi", until="usiok")
         assert nodes("usinewgame", "go btime 0 wtime 0 byoyomi 60000") == 32
@@ -48,10 +55,18 @@ def test_clocks_stop_and_odd_positions():
         assert nodes("go btime 3000 wtime 9999999 binc 10 winc 10") < 100_000
         assert nodes("go infinite", "stop") < 100_000
 
-        engine.stdin.write("setoption name Simulations value 2\ngo ponder byoyomi 1000\n")
-        engine.stdin.flush()
-        time.sleep(0.2)
-        assert ask("isready", "ponderhit", until="readyok").count("bestmove") == 1
+        assert nodes("go ponder", "ponderhit btime 0 wtime 0 byoyomi 100") < 100_000
+        assert "bestmove" not in ask("go infinite", "isready", until="readyok")
+        earlier, later = (ask(until="info") for _ in range(2))
+        counts = [int(re.search(r" nodes (\d+) .* score cp ", x)[1]) for x in (earlier, later)]
+        assert 0 < counts[0] < counts[1]
+        assert len(SHOGI.parse_line(f"startpos moves {later.partition(' pv ')[2]}").moves) > 1
+        assert nodes("stop", "go infinite", "stop") < 100_000
+        assert nodes() < 100_000
+
+        assert "nodes 2 " in ask("setoption name Simulations value 2", "go ponder", until="info")
+        assert ask("isready", until="readyok") == "readyok\n"
+        assert ask("ponderhit").startswith("bestmove")
         assert "bestmove win" in ask(
             "position sfen RBGGSS3/+P+P+P+P1K3/9/9/9/9/9/9/8k b 10P 1", "go"
         )
@@ -66,6 +81,39 @@ def test_piped_commands_get_a_whole_search():
     done = explore("usi", "alphazero", input="usi\nisready\nposition startpos\ngo nodes 200\n")
     assert done.returncode == 0
     assert "nodes 200 " in done.stdout
+
+
+def test_a_launcher_needs_no_arguments_and_answers_usi_without_torch(monkeypatch):
+    folder = Path(write("将棋 100%/it's mine.yaml", "search: {simulations: 7}")).parent
+    monkeypatch.chdir(folder)
+    out = Path("play.bat" if os.name == "nt" else "play.sh")
+    written = CliRunner().invoke(app, ["usi", "it's mine.yaml", "name=a & b", f"--launcher={out}"])
+    launcher = out.absolute()
+    assert str(launcher) in written.stdout
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    done = subprocess.run([launcher], input=b"usi\nquit\n", capture_output=True, cwd="..")
+    assert done.stdout.splitlines()[0].endswith(b" a & b")
+    assert b"Simulations type spin default 7 " in done.stdout
+    assert b"explore.usi.server" in done.stderr
+    assert b" torch" not in done.stderr
+
+    assert write_launcher("it's mine.yaml", ["name=a & b"], out) == launcher
+    with pytest.raises(InputError, match="exists already"):
+        write_launcher("greedy", [], out)
+    with pytest.raises(InputError, match="no file or preset"):
+        write_launcher("gredy", [], out)
+
+
+def test_a_batch_file_quotes_its_words_and_names_no_folder_that_it_need_not(monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(Path("python.exe").absolute()))
+    assert batch_file(["5% & up", 'a"b', "C:\\x\\"], Path("play.bat")).decode().split("\r\n") == [
+        "@echo off",
+        'pushd "%~dp0" || exit /b 1',
+        r'"python.exe" "5%% & up" "a""b" "C:\x\\"',
+        "",
+    ]
+    elsewhere = batch_file(["水匠.yaml"], Path("engines/play.bat")).decode()
+    assert f'chcp 65001 <nul >nul\r\npushd "{Path.cwd()}"' in elsewhere
 
 
 def test_a_bad_player_exits_2():

@@ -201,12 +201,21 @@ def ui(
 
 @app.command()
 def usi(
-    player: Annotated[str, typer.Argument(help=PLAYER_HELP)], overrides: PlayerOverrides = None
+    player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
+    overrides: PlayerOverrides = None,
+    launcher: Annotated[
+        Path | None,
+        typer.Option(help="Do not play. Write this script, which a GUI can register as an engine."),
+    ] = None,
 ) -> None:
     """Play as a USI engine, for GUIs and match runners."""
     with exit_codes(interrupted="Stopped."):
-        from explore.commands.usi import serve_usi
+        from explore.commands.usi import serve_usi, write_launcher
 
+        if launcher:
+            script = write_launcher(player, overrides or (), launcher)
+            typer.echo(f"Register this file in your GUI as an engine: {script}")
+            return
         # Not sys.stdin: Python aborts at exit if a thread is still reading that.
         lines = open(os.dup(0), encoding="utf-8", errors="replace")  # noqa: SIM115, PTH123
         serve_usi(player, overrides or (), lines, typer.echo)

@@ -1,35 +1,100 @@
-"""`explore usi`."""
+"""`explore usi`, and a script that starts it for a GUI."""
 
+import os
+import re
+import shlex
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from explore.config.runs import one_player
 from explore.errors import InputError
+from explore.search.player import Player
+from explore.storage import shortened, write_whole
+from explore.usi.server import Server
+from explore.workers.settings import RunSettings
+
+if TYPE_CHECKING:
+    from explore.search.searcher import Searcher
+
+BATCH_SUFFIXES = (".bat", ".cmd")
 
 
 def serve_usi(
     name: str, overrides: Sequence[str], lines: Iterable[str], say: Callable[[str], None]
 ) -> None:
+    player, run, given = _own_player(name, overrides)
+
+    def load() -> "Searcher":
+        try:
+            return _load_searcher(player, run, say)
+        except InputError as error:
+            say(f"info string {' '.join(str(error).split())}")  # GUIs do not show stderr
+            raise
+
+    Server(run.rules, player, load, run.seed if "seed" in given else None, say).serve(lines)
+
+
+def write_launcher(name: str, overrides: Sequence[str], out: Path) -> Path:
+    """A script that runs `explore usi` with these words, in the current folder."""
+    _own_player(name, overrides)
+    windows, words = os.name == "nt", ["-P", "-m", "explore", "usi", name, *overrides]
+    if windows != (out.suffix.lower() in BATCH_SUFFIXES):
+        example = out.with_suffix(".bat" if windows else ".sh")
+        raise InputError(f"{out} could not run on this system. Name it {example}.")
+    content = batch_file(words, out) if windows else _shell_script(words)
+    if out.exists() and not (out.is_file() and out.read_bytes() == content):
+        raise InputError(f"{out} exists already. Delete it, or choose another name.")
+    if not out.parent.is_dir():
+        raise InputError(f"there is no folder {out.parent}.")
+    write_whole(out, content).chmod(0o755)
+    return out.absolute()
+
+
+def batch_file(words: Sequence[str], out: Path) -> bytes:
+    """It names few folders, since their names may be outside the console's code page."""
+    here = out.absolute().parent == Path.cwd()
+    folder = '"%~dp0"' if here else _batch_word(str(Path.cwd()))
+    command = " ".join(map(_batch_word, [str(shortened(Path(sys.executable))), *words]))
+    lines = [f"pushd {folder} || exit /b 1", command]
+    # Without `<nul`, chcp would swallow the GUI's first command.
+    in_utf8 = [] if "".join(lines).isascii() else ["chcp 65001 <nul >nul"]
+    return "\r\n".join(["@echo off", *in_utf8, *lines, ""]).encode()
+
+
+def _batch_word(word: str) -> str:
+    """For cmd.exe, which expands %, and then for Python, to which \\ escapes a quote."""
+    escaped = re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""').replace("%", "%%")
+    return f'"{escaped}"'
+
+
+def _shell_script(words: Sequence[str]) -> bytes:
+    folder, command = shlex.quote(str(Path.cwd())), shlex.join([sys.executable, *words])
+    return os.fsencode(f"#!/bin/sh\ncd {folder} && exec {command}\n")
+
+
+def _own_player(name: str, overrides: Sequence[str]) -> tuple[Player, RunSettings, set[str]]:
     player, run, given = one_player(name, overrides, ("device", "precision", "seed"))
     if player.is_engine:
         raise InputError(f"{player.name} is already a USI engine. Run it directly.")
+    if run.device.startswith("cuda"):
+        from explore.networks.device import resolve
 
-    import scipy.linalg  # noqa: F401  as in a worker, before stdin is read
+        resolve(run.device, run.precision)  # a missing GPU is refused at once
+    return player, run, given
+
+
+def _load_searcher(player: Player, run: RunSettings, say: Callable[[str], None]) -> "Searcher":
+    import scipy.linalg  # noqa: F401  as in a worker, before a thread reads stdin
     import torch
 
-    from explore.networks.device import resolve
     from explore.networks.loading import choose_hardware
-    from explore.search.searcher import Searcher, make_searcher
-    from explore.usi.server import Server
+    from explore.search.searcher import make_searcher
 
     torch.set_num_threads(1)  # match runners count on one core an engine
-    resolve(run.device, run.precision)  # a missing GPU is refused at once
     game = run.rules
-
-    def load() -> Searcher:
-        networks = [player.network]
-        devices, precision, note = choose_hardware(networks, game, run.device, run.precision)
-        if note:
-            say(f"info string {note}")
-        return make_searcher(game, [player], devices[0], precision, lanes=(1, 1))
-
-    Server(game, player, load, run.seed if "seed" in given else None, say).serve(lines)
+    devices, precision, note = choose_hardware([player.network], game, run.device, run.precision)
+    if note:
+        say(f"info string {note}")
+    return make_searcher(game, [player], devices[0], precision, lanes=(1, 1))

@@ -124,6 +124,18 @@ class Searcher:
                 del self._own_searches[slot]
         return finished
 
+    def best_line(self, slot: int) -> tuple[list[int], float, int]:
+        """Of a slot's latest tree: the most visited moves, the first's value, and all visits."""
+        search, nodes, edges = self._tree(slot)
+        node, path = nodes[0], []
+        while search["node_count"]:
+            children = edges["child"][node["first_edge"] :][: node["edge_count"]]
+            if not (children := children[children != tree.NO_CHILD]).size:
+                break
+            path.append(node := nodes[children[nodes["visits"][children].argmax()]])
+        value = 1 - path[0]["total"] / path[0]["visits"] if path else tree.DRAW
+        return [int(edges[x["edge"]]["move"]) for x in path], value, int(nodes[0]["visits"]) - 1
+
     def trainable_copy(self, file: NetworkFile) -> Trainable:
         return Trainable(self._read_graph(file), self._load(file).device)
 

@@ -8,20 +8,24 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from explore import __version__
-from explore.games.protocol import BLACK, Game, Line
+from explore.games.protocol import BLACK, Game, Line, Position
 from explore.jit import mix, uniform
 from explore.search.player import Player
 from explore.search.request import Adaptation, CompiledPlayer, Question
-from explore.search.searcher import Searcher
 from explore.search.settings import MAX_PLIES, MAX_SIMULATIONS
-from explore.search.temperature import choose_move
+from explore.search.temperature import SearchResult, choose_move
 from explore.seeds import derive_seed
 from explore.usi.scores import centipawns_of
 
+if TYPE_CHECKING:  # it imports torch, and `usiok` must not wait for that
+    from explore.search.searcher import Searcher
+
 MOVES_TO_PLAN_FOR = 30
 SAFETY_MS = 50
+INFO_SECONDS = 0.5
 OPTION_LIMITS = {
     "Simulations": f"min 1 max {MAX_SIMULATIONS}",
     "MaxMovesToDraw": "min 0 max 100000",
@@ -36,7 +40,7 @@ class Server:
         self,
         game: Game,
         player: Player,
-        load: Callable[[], Searcher],
+        load: Callable[[], "Searcher"],
         seed: int | None,
         say: Callable[[str], None],
     ) -> None:
@@ -52,9 +56,13 @@ class Server:
         self._first_move_number: int | None = None
 
     def serve(self, lines: Iterable[str]) -> None:
-        threading.Thread(target=self._read, args=(lines,), daemon=True).start()
+        incoming = (" ".join(line.split()) for line in lines)
+        reader = threading.Thread(target=self._read, args=(incoming,), daemon=True)
         while True:
-            line = self._postponed.pop(0) if self._postponed else self._commands.get()
+            if not reader.ident:
+                line = next(incoming, END_OF_INPUT)
+            else:
+                line = self._postponed.pop(0) if self._postponed else self._commands.get()
             command, _, rest = line.partition(" ")
             if command in ("quit", END_OF_INPUT):
                 return
@@ -70,11 +78,14 @@ class Server:
             elif command == "position":
                 self._set_position(rest)
             elif command == "go":
+                if not reader.ident:
+                    self._searcher()  # on Windows, some imports hang while a thread waits for input
+                    reader.start()
                 self._go(rest)
 
     def _read(self, lines: Iterable[str]) -> None:
         for line in lines:
-            self._commands.put(" ".join(line.split()))
+            self._commands.put(line)
         self._commands.put(END_OF_INPUT)
 
     def _introduce(self) -> None:
@@ -101,10 +112,9 @@ class Server:
         if "mate" in words:
             self._say("checkmate notimplemented")
             return
-        limits = {name: int(value) for name, value in re.findall(r"([a-z]+) ([0-9]{1,15})\b", text)}
-        held = "infinite" in words or "ponder" in words
+        limits, held = _limits_in(text), "infinite" in words or "ponder" in words
         turn = self._game.position(self._line).turn if self._line else BLACK
-        watch = _Watch(self._commands, self._postponed, _budget_seconds(limits, turn), held)
+        watch = _Watch(self._commands, self._postponed, self._say, limits, turn, held)
         move = self._choose(self._line, limits, watch) if self._line else "resign"
         watch.wait_for_release()
         self._say(f"bestmove {move}")
@@ -131,45 +141,85 @@ class Server:
             derive_seed(self._seed, self._games),
         )
         self._searcher().ask(0, question._replace(adaptation=adaptation, game_seed=game_seed))
-        while not (finished := self._searcher().step()):
-            if watch.should_stop():
-                self._searcher().cut_short(0)
-        ((_, result),) = finished
+        result = self._search(position, watch)
         choice = choose_move(result, player.temperature, ply, uniform(seed, 1))
-        move = position.notation(int(result.moves[choice]))
+        move, best = int(result.moves[choice]), self._searcher().best_line(0)[0]
+        nodes = result.nodes or int(result.visits.sum())
         self._say(
-            f"info depth 1 nodes {result.nodes or int(result.visits.sum())} "
-            f"score cp {centipawns_of(result.value)} pv {move}"
+            _info(position, best if best[:1] == [move] else [move], result.value, nodes, watch)
         )
-        return move
+        return position.notation(move)
+
+    def _search(self, position: Position, watch: "_Watch") -> SearchResult:
+        searcher, reported = self._searcher(), 0.0
+        while not (finished := searcher.step()):
+            if watch.should_stop():
+                searcher.cut_short(0)
+            elif watch.seconds > reported + INFO_SECONDS:
+                reported = watch.seconds
+                self._say(_info(position, *searcher.best_line(0), watch))
+        return finished[0][1]
 
 
 class _Watch:
     """Follows the clock and the commands that arrive during one `go`."""
 
     def __init__(
-        self, commands: "queue.SimpleQueue[str]", postponed: list[str], seconds: float, held: bool
+        self,
+        commands: "queue.SimpleQueue[str]",
+        postponed: list[str],
+        say: Callable[[str], None],
+        limits: dict[str, int],
+        turn: int,
+        held: bool,
     ) -> None:
-        self._commands, self._postponed, self._seconds = commands, postponed, seconds
+        self._commands, self._postponed, self._say = commands, postponed, say
+        self._limits, self._turn, self._started = limits, turn, time.monotonic()
         self._held = held  # no clock runs, and `bestmove` must wait
-        self._deadline = time.monotonic() + seconds
+        self._deadline = _budget_seconds(limits, turn)
         self._stopped = False
+        self._listening = True  # until the commands that follow are for a later search
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
 
     def should_stop(self) -> bool:
-        while not self._commands.empty():
+        while self._listening and not self._commands.empty():
             self._take(self._commands.get())
-        return self._stopped or (not self._held and time.monotonic() > self._deadline)
+        return self._stopped or (not self._held and self.seconds > self._deadline)
 
     def wait_for_release(self) -> None:
-        while self._held and not self._stopped:
+        while self._held and self._listening:
             self._take(self._commands.get())
 
-    def _take(self, command: str) -> None:
-        if command == "ponderhit":
-            self._held, self._deadline = False, time.monotonic() + self._seconds
-        self._stopped |= command == END_OF_INPUT and self._held
-        self._stopped |= command.partition(" ")[0] in ("stop", "quit", "gameover")
-        self._postponed.append(command)
+    def _take(self, line: str) -> None:
+        command, _, rest = line.partition(" ")
+        if command == "isready":
+            self._say("readyok")
+        elif command == "ponderhit":  # some GUIs give the clocks only now
+            budget = _budget_seconds(self._limits | _limits_in(rest), self._turn)
+            self._held, self._deadline = False, self.seconds + budget
+        else:
+            self._postponed.append(line)
+            self._stopped = command in ("stop", "quit", "gameover")
+            self._listening = not (self._stopped or command in ("go", END_OF_INPUT))
+            self._stopped |= self._held and not self._listening
+
+
+def _info(position: Position, moves: list[int], value: float, nodes: int, watch: _Watch) -> str:
+    seconds = max(0.001, watch.seconds)
+    if not moves:  # alpha-beta has no line until it ends
+        return f"info time {1000 * seconds:.0f}"
+    return (
+        f"info depth {len(moves)} time {1000 * seconds:.0f} nodes {nodes} "
+        f"nps {nodes / seconds:.0f} score cp {centipawns_of(value)} "
+        f"pv {' '.join(map(position.notation, moves))}"
+    )
+
+
+def _limits_in(text: str) -> dict[str, int]:
+    return {name: int(value) for name, value in re.findall(r"([a-z]+) ([0-9]{1,15})\b", text)}
 
 
 def _budget_seconds(limits: dict[str, int], turn: int) -> float:
