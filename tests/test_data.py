@@ -9,13 +9,14 @@ import pytest
 from cshogi import dlshogi
 from helpers import SHARED, SHOGI, START, needs_shared, random_line
 
+from explore import api
 from explore.errors import InputError
 from explore.games.hex.rules import Hex
 from explore.games.protocol import BLACK, WHITE, Line, Outcome
 from explore.learning.data import files as data_files
 from explore.learning.data.dataset import Dataset
 from explore.learning.data.files import DataFile
-from explore.learning.data.samples import Samples
+from explore.learning.data.samples import Samples, checked_files
 from explore.learning.settings import TrainSettings
 from explore.learning.trainer import Trainer
 from explore.networks.graph.resnet import new_resnet
@@ -194,6 +195,41 @@ def test_bad_records_are_named():
     ):
         with pytest.raises(InputError, match=message):
             samples(file_of(data))
+
+
+@pytest.mark.parametrize("no_move", [0, 0x183])
+def test_positions_without_a_move_are_skipped_and_counted(no_move, monkeypatch):
+    monkeypatch.setattr(data_files, "CHUNK_POSITIONS", 4)
+    game = game_bytes(random_line(0, 11))
+    rows = np.frombuffer(b"".join(hcpe.hcpe_positions(game)), cshogi.HuffmanCodedPosAndEval).copy()
+    rows["bestMove16"][[0, 5, 10]] = no_move
+    declared = game[:-10] + struct.pack("<HhHHH", no_move, 30_000, 1, no_move, 1)
+    for name, data, kept in (
+        ("data.hcpe", rows.tobytes(), [1, 2, 3, 4, 6, 7, 8, 9]),
+        ("data.hcpe3", declared * 2, [*range(10)] * 2),
+    ):
+        said, wanted = [], whole(file_of(game), td_lambda=1)
+        (file,) = checked_files([file_of(data, name).path], SHOGI, said.append)
+        found = whole(file, td_lambda=1)
+        assert taught(found).tolist() == taught(wanted)[kept].tolist()
+        assert found.values.tolist() == wanted.values[kept].tolist()
+        assert said == [
+            f"{name}: positions without a move, skipped: {3 if name == 'data.hcpe' else 2}."
+        ]
+
+
+def test_psv_data_gets_the_command_that_converts_it():
+    for seed in range(20):
+        rows = np.zeros(19, cshogi.PackedSfenValue)  # as long as 20 records of hcpe
+        for number, row in enumerate(rows):
+            SHOGI.position(random_line(seed, number + seed)).board.to_psfen(row["sfen"])
+        with pytest.raises(InputError, match="psv_to_hcpe"):
+            file_of(rows.tobytes(), "renamed.hcpe")
+    Path("teacher").mkdir()
+    rows.tofile("teacher/a.psv")
+    for name in ("teacher", "teacher/a.psv"):
+        with pytest.raises(InputError, match="psv_to_hcpe"):
+            api.train("supervised", f"data={name}")
 
 
 def test_damaged_files_give_samples_or_an_error():

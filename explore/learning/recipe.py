@@ -16,6 +16,7 @@ from explore.config.players import effective_settings, settings_yaml
 from explore.config.runs import NAMED_OPENINGS, named_openings
 from explore.errors import InputError
 from explore.fields import Rule, setting
+from explore.learning.data.files import psv_advice
 from explore.learning.settings import (
     LearningPlan,
     LearningSettings,
@@ -217,9 +218,13 @@ def _data_files(entry: Entry) -> tuple[Path, ...]:
             matches = [path] if path.exists() else glob.glob(item.text, root_dir=item.folder)  # noqa: PTH207
             found = [(item.folder / match).absolute() for match in matches]
         if not found:
-            raise entry.error(f"there is no hcpe or hcpe3 file at {path}.")
+            advice = psv_advice(path.iterdir() if path.is_dir() else [])
+            raise entry.error(f"there is no hcpe or hcpe3 file at {path}.{advice}")
         for file in found:
             if file.suffix.lower() not in DATA_SUFFIXES:
-                raise entry.error(f"{file} must end in .hcpe or .hcpe3, to say which it is.")
+                advice = psv_advice([file])
+                raise entry.error(
+                    f"{file} must end in .hcpe or .hcpe3, to say which it is.{advice}"
+                )
         files += sorted(found)
     return tuple(dict.fromkeys(files))

@@ -135,6 +135,8 @@ def checked_files(paths: Sequence[Path], game: Game, say: Callable[[str], None])
         if not file.positions.any():
             raise InputError(f"{file.path} holds no position to train on.")
         Samples(game, (game.shape.planes, game.shape.scalars), [(file, 0)], TrainSettings())
+        if file.without_move:
+            say(f"{file.path.name}: positions without a move, skipped: {file.without_move:,}.")
         if not file.has_scores:
             say(f"{file.path.name} has no scores, so its value targets are the games' results.")
     return files
