@@ -163,7 +163,7 @@ def usi_lines(rng):
     assert value is None or 0 <= value <= 1
     SHOGI.position(Line(SHOGI.start)).parse_move(text(b"7g7f"))
     if option := options.parse_option(text(b"option name Threads type spin default 1 min 1 max 8")):
-        options.thread_count({}, dict([option]))
+        options.largest_of(options.THREAD_OPTIONS, {}, dict([option]))
         with contextlib.suppress(ValueError):
             options.check_option(option[0], 2, dict([option]))
 

@@ -100,10 +100,11 @@ def test_a_sweeps_engines_are_all_checked_but_few_are_started_or_kept():
     with pytest.raises(InputError, match="not 21"):
         engines.try_out_first(SHOGI, players, Path.cwd())
     engines.try_out_first(SHOGI, players[:-1], Path.cwd())
+    engines.try_out_again(SHOGI, players[:-1], engines.files)
     logs = {int(x.stem.removeprefix("engine-")): x.read_text() for x in Path().glob("engine-*.pid")}
     alive = sum(map(psutil.pid_exists, logs))
     engines.close()
-    assert sum("go nodes" in log for log in logs.values()) == TRIED_OPTION_SETS
+    assert sum("go nodes" in log for log in logs.values()) == 2 * TRIED_OPTION_SETS
     assert alive == MOST_IDLE
 
 

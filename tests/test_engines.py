@@ -28,9 +28,8 @@ def mock(fault="", name="mock.yaml", **engine):
 
 
 def play(player, *words, games=2):
-    return api.match(
-        player, "greedy", "b.search.algorithm=raw", "max_plies=30", *words, games=games
-    )
+    usual = "b.search.algorithm=raw", "max_plies=30", "engine_processes=2"
+    return api.match(player, "greedy", *usual, *words, games=games)
 
 
 def engines_alive():
@@ -45,7 +44,7 @@ def engines_alive():
 
 
 def commands():
-    return "".join(path.read_text() for path in Path().glob("engine-*.pid"))
+    return "".join(path.read_text("utf-8") for path in Path().glob("engine-*.pid"))
 
 
 @pytest.mark.parametrize(
@@ -175,7 +174,7 @@ def test_a_run_knows_its_engines_default_model_and_stops_if_that_changes():
 
     (listener := Listener()).after_games(2, lambda: write("v1/model.txt", "mute"))
     with pytest.raises(RunError, match=r"model\.txt has changed since the run began"):
-        losses("v1", "games=400", "workers=2", observer=listener)
+        losses("v1", "games=400", "workers=2", "engine_processes=1", observer=listener)
     assert len(list(Path("explore-runs").glob("match-*"))) == 2  # it was extending the first
 
 
@@ -206,6 +205,17 @@ def test_no_engine_outlives_a_killed_run():
             assert run.poll() is None
             time.sleep(0.1)
         run.kill()
+    assert not engines_alive()
+
+
+def test_engines_hear_each_result_and_quit_and_every_move_on_a_clock_has_its_time():
+    player = mock("resign", byoyomi=5000)
+    games = records(play(player, "workers=1", "openings=none", games=4))
+    logs = [path.read_text() for path in Path().glob("engine-*.pid")]
+    assert all(log.endswith("quit\n") for log in logs)
+    results = [log.count("gameover lose") for log in logs]
+    assert (sum(results), sum(map(bool, results))) == (4, 2)  # two games at once
+    assert all(len(game["times_ms"]) == len(game["moves"]) for game in games)
     assert not engines_alive()
 
 

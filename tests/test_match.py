@@ -13,6 +13,7 @@ from helpers import EXPLORE, QUICK, SHOGI, explore, mlflow_client, records, writ
 
 from explore import api
 from explore.arena.match import FIRST_SPRT_PAIRS
+from explore.errors import InputError
 from explore.games.protocol import Line
 from explore.networks.files import NetworkFile
 from explore.rating import sprt
@@ -156,6 +157,22 @@ def test_an_sprt_stops_at_the_first_pair_that_crosses_a_bound():
         counts[points] += 1
         llrs.append(sprt.log_likelihood_ratio(counts, 0, 50))
     assert max(llrs[:-1]) < 2.9444 < llrs[-1] == pytest.approx(result["llr"])
+
+
+def test_an_sprt_in_normalised_elo_with_draws_by_score():
+    test = "sprt.elo0=0", "sprt.elo1=150", "sprt.elo_model=normalized"
+    draws = "draw.score=300", "draw.plies=4", "draw.after=30"
+    result = api.match("greedy", "raw", *QUICK, *test, *draws, "games=16")
+    counts = result["pentanomial"]
+    assert result["llr"] == pytest.approx(sprt.log_likelihood_ratio(counts, 0, 150, "normalized"))
+    assert result["nelo"] == pytest.approx(sprt.normalized_elo(counts))
+    drawn = [game for game in records(result) if game["reason"] == "adjudication"]
+    assert 0 < len(drawn) == result["by_reason"]["adjudication"]["draws"] < result["games"]
+    for game in drawn:
+        assert len(game["moves"]) >= 30
+        assert all(0.4 < value < 0.6 for value in game["values"][-4:])
+    with pytest.raises(InputError, match=r"sprt\.elo1.*within ±200"):
+        api.match("greedy", "raw", *test, "sprt.elo1=300")
 
 
 def test_resignation_is_checked_in_games_played_out():

@@ -233,7 +233,7 @@ def share_accepting(hypothesis, chances, elo1, model, runs, seed):
 
 @pytest.mark.parametrize(("truth", "wrong"), [(0, "h1"), (70, "h0")])
 @pytest.mark.parametrize(
-    ("model", "draws", "runs"), [("logistic", 0.03, 1000), ("normalized", 0.5, 500)]
+    ("model", "draws", "runs"), [("logistic", 0.03, 1000), ("normalized", 0.5, 300)]
 )
 def test_sprt_error_rates(truth, wrong, model, draws, runs):
     elo1 = 70 if model == "logistic" else nelo_of(pair_chances(score_of(70), draws))

@@ -62,6 +62,7 @@ class Pairing:
                 play_out=int((pair + 1) * playout) > int(pair * playout),
                 self_play=self.self_play,
                 leaf_rule=self.leaf_rule,
+                draw=None if settings.draw.score is None else settings.draw,
             )
 
 
@@ -165,7 +166,8 @@ class Arena:
 
     def _identity(self, kind: str, subject: dict[str, Any]) -> dict[str, Any]:
         run = identity_of(self.settings) | {"precision": self.pool.precision}
-        del run["workers"], run["device"], run["cluster"]
+        for key in ("workers", "engine_processes", "device", "cluster", "book_plies"):
+            run.pop(key, None)
         run |= {"board_size": self.game.shape.side}
         run["opening_network"] = self._sampler and self._sampler.key
         if self.listed:

@@ -115,6 +115,7 @@ class Match(Command[MatchResult]):
         varieties = self._varieties(run.arena)
         schedule = self._play(run.arena, self._pairs_that_fit(run.arena, size // 2))
         tally = schedule.tally
+        nelo = sprt.normalized_elo(tally.all.evidence)
         by_colour, by_reason, resignation = _breakdown(journal.games("match", tally.pairs))
         return MatchResult(
             *(self.a.name, self.b.name, differences(self.a, self.b)),
@@ -124,9 +125,7 @@ class Match(Command[MatchResult]):
             llr=schedule.llr,
             sprt_elo=[test.elo0, test.elo1] if schedule.decision else None,
             sprt_elo_model=test.elo_model if schedule.decision else None,
-            nelo=sprt.normalized_elo(tally.all.evidence)
-            if test.elo_model == "normalized"
-            else None,
+            nelo=nelo if test.elo_model == "normalized" else None,
             variety={side: x["mean"] for side, x in varieties.items()} or None,
             variety_error={side: x["error"] for side, x in varieties.items()} or None,
         )
@@ -219,11 +218,9 @@ def _check_sprt(keys: Keys) -> None:
         raise given.error("an SPRT needs both sprt.elo0 and sprt.elo1.")
     if elo0 >= elo1:
         raise keys.entries["sprt.elo1"].error("it must be above sprt.elo0.")
+    normalized = keys.values.get("sprt.elo_model") == "normalized"
     for key in ("sprt.elo0", "sprt.elo1"):
-        if (
-            keys.values.get("sprt.elo_model") == "normalized"
-            and abs(keys.values[key]) > sprt.MAX_NELO
-        ):
+        if normalized and abs(keys.values[key]) > sprt.MAX_NELO:
             raise keys.entries[key].error(f"in normalised Elo, it must be within ±{sprt.MAX_NELO}.")
 
 

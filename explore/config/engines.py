@@ -22,7 +22,7 @@ def resolve_command(entry: Entry, folder: Entry | None) -> dict[str, Any]:
     beside = (entry.folder / Path(program).expanduser()).absolute()
     folders = os.pathsep.join([*os.get_exec_path(), DEBIAN_GAMES])
     on_path = None if os.sep in program or "/" in program else shutil.which(program, path=folders)
-    found = shutil.which(beside) or on_path
+    found = shutil.which(str(beside)) or on_path
     if not found:
         problem = "is not executable" if beside.is_file() else "is not a program here or on PATH"
         raise entry.error(f"{program!r} {problem}.")
@@ -56,6 +56,15 @@ def problem_with(engine: EngineSettings) -> str | None:
     return None
 
 
+def split_command(text: str, windows: bool) -> list[str]:
+    """On Windows, backslashes and apostrophes are parts of names. Raises ValueError."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if windows:
+        lexer.escape, lexer.quotes = "", '"'
+    return list(lexer)
+
+
 def _words(entry: Entry) -> list[str]:
     if entry.items is not None:
         return [item.text for item in entry.items]
@@ -64,7 +73,7 @@ def _words(entry: Entry) -> list[str]:
     if entry.text.startswith("["):
         return entry.as_list()
     try:
-        return shlex.split(entry.text, posix=os.name != "nt")
+        return split_command(entry.text, windows=os.name == "nt")
     except ValueError:
         raise entry.error(
             "cannot read it. Give the command as a list: [program, argument]."

@@ -190,6 +190,12 @@ class Keys:
             self.forbid(("workers",), "every worker of the cluster plays", "cluster")
         if "resign.playout" in self.entries and run.resign.threshold is None:
             raise self.entries["resign.playout"].error("it has no effect without resign.threshold.")
+        if run.draw.score is None:
+            self.forbid(("draw.plies", "draw.after"), "draw.score is not set", "draw.score")
+        if run.game == "hex":
+            self.forbid(("draw.",), "Hex has no draws", "game")
+        if all(x in NAMED_OPENINGS for key, x in self.values.items() if key.endswith("openings")):
+            self.forbid(("book_plies",), "no openings come from a file", "openings")
         return run, self.openings("openings", run.openings, run.rules)
 
     def openings(self, key: str, value: str, game: Game) -> OpeningList | None:

@@ -26,10 +26,10 @@ class Key(NamedTuple):
         """Raises ValueError with a sentence for the user."""
         if self.optional and text.lower() in UNSET_WORDS:
             return None
-        if not text:
-            raise ValueError("it needs a value.")
         if self.kind is object:
             return _untyped(text)
+        if not text:
+            raise ValueError("it needs a value.")
         rule = self.rule
         word = text.lower() if rule.choices else text
         value: Any = word if self.kind is str else self._number(text)

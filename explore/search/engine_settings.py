@@ -30,6 +30,9 @@ class EngineSettings:
     )
     margin: int = setting(500, "Milliseconds that it may overstep a clock", 0, DAY_MS, needs=_TIMED)
     timeout: float = setting(60.0, "Seconds to wait where no clock runs", 0.01, 86_400)
+    encoding: str = setting(
+        "utf-8", "Of the text that it reads and writes", choices=("utf-8", "cp932")
+    )
 
     @property
     def limits(self) -> tuple[str, ...]:
@@ -42,7 +45,7 @@ class EngineSettings:
 
     @property
     def program(self) -> tuple[str, ...]:
-        return (self.folder, *self.command)
+        return (self.folder, self.encoding, *self.command)
 
     @property
     def process_key(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import cshogi
 from explore.games.protocol import BLACK, Line
 from explore.games.shogi.rules import Shogi
 from explore.search.engine_settings import EngineSettings
-from explore.usi.options import parse_option
+from explore.usi.options import STANDARD_OPTIONS, parse_option
 from explore.usi.process import EngineProcess
 from explore.usi.scores import chance_of
 
@@ -18,6 +18,7 @@ class Answer(NamedTuple):
     move: str  # as the engine wrote it: unchecked, and perhaps `resign` or `win`
     value: float | None
     nodes: int
+    milliseconds: int
 
 
 class Engine:
@@ -26,30 +27,35 @@ class Engine:
     def __init__(self, settings: EngineSettings) -> None:
         self.settings = settings
         self.clock_ms = 0
-        self._process = EngineProcess(settings.command, settings.folder)
-        self._process.send("usi")
-        parsed = map(parse_option, self._process.read_until("usiok", settings.timeout))
-        self.options = dict(filter(None, parsed))
+        self.process = EngineProcess(settings.command, settings.folder, settings.encoding)
+        self.process.send("usi")
+        parsed = map(parse_option, self.process.read_until("usiok", settings.timeout))
+        listed = dict(filter(None, parsed))
+        self.options = STANDARD_OPTIONS | listed
         # Engines ponder unless told not to, on cores that the opponent needs.
-        quiet = {"USI_Ponder": "false"} if "USI_Ponder" in self.options else {}
+        quiet = {"USI_Ponder": "false"} if "USI_Ponder" in listed else {}
         self._unsent: dict[str, Any] = quiet | dict(settings.options)
 
     def close(self) -> None:
-        self._process.kill()
+        EngineProcess.quit([self.process])
 
     def new_game(self, settings: EngineSettings) -> None:
         """`settings` may differ from the last game's in all but the program and its options."""
         self.settings, self.clock_ms = settings, settings.time or 0
         for name, value in self._unsent.items():
             if value is not None:
-                self._process.send(f"setoption name {name} value {value}")
+                self.process.send(f"setoption name {name} value {value}")
         self._unsent = {}
-        self._process.send("isready")
-        self._process.read_until("readyok", settings.timeout)
-        self._process.send("usinewgame")
+        self.process.send("isready")
+        self.process.read_until("readyok", settings.timeout)
+        self.process.send("usinewgame")
+
+    def end_game(self, result: str) -> None:
+        """`result` is the engine's own: `win`, `lose` or `draw`."""
+        self.process.send(f"gameover {result}")
 
     def think(self, position: Line, turn: int, other_clock_ms: int | None = None) -> Answer:
-        settings, process = self.settings, self._process
+        settings, process = self.settings, self.process
         seconds = settings.timeout
         if settings.timed:
             allowed_ms = self.clock_ms + (settings.increment or 0) + (settings.byoyomi or 0)
@@ -61,10 +67,10 @@ class Engine:
         started = time.monotonic()
         process.send(f"position {start}{moves}", self._go(turn, other_clock_ms))
         words = process.read_until("bestmove", seconds)[-1].split()
+        spent_ms = round(1000 * (time.monotonic() - started))
         if settings.timed:
-            spent_ms = round(1000 * (time.monotonic() - started))
             self.clock_ms = max(0, self.clock_ms + (settings.increment or 0) - spent_ms)
-        return Answer("".join(words[1:2]), *_read_score(process.score_line))
+        return Answer("".join(words[1:2]), *_read_score(process.score_line), spent_ms)
 
     def _go(self, turn: int, other_clock_ms: int | None) -> str:
         settings, words = self.settings, ["go"]

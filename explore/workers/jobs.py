@@ -12,7 +12,7 @@ from explore.games.protocol import BLACK, WHITE, Line, Outcome
 from explore.records.games import RECORD_FORMAT, SIDES, Record
 from explore.search.player import Player
 from explore.search.settings import MAX_PLIES, LeafRule
-from explore.workers.settings import SelfPlaySettings
+from explore.workers.settings import DrawSettings, SelfPlaySettings
 
 
 class Turn(NamedTuple):
@@ -38,6 +38,7 @@ class GameJob:
     self_play: SelfPlaySettings | None = None  # the game is wanted as training data
     leaf_rule: LeafRule | None = None  # or for its gradient
     so_far: tuple[Turn, ...] = ()  # from an attempt that was cut short
+    draw: DrawSettings | None = None
 
     @property
     def can_resume(self) -> bool:
@@ -47,9 +48,7 @@ class GameJob:
     @property
     def takes_worker(self) -> bool:
         """Whether playing it in step with others would gain nothing."""
-        return any(p.is_engine for p in self.players) or all(
-            p.algorithm.own_search for p in self.players
-        )
+        return all(p.is_engine or p.algorithm.own_search for p in self.players)
 
 
 class PlayedGame(NamedTuple):
@@ -61,6 +60,7 @@ class PlayedGame(NamedTuple):
     first_to_give_up: int | None  # the side whose value first fell below `resign_below`
     hcpe3: bytes = b""
     gradient: np.ndarray | None = None
+    times_ms: list[int] | None = None  # of each move, if a player is on a clock
 
 
 def make_record(pair: int, black: str, job: GameJob, played: PlayedGame) -> Record:
@@ -78,6 +78,8 @@ def make_record(pair: int, black: str, job: GameJob, played: PlayedGame) -> Reco
         "visits": played.visits,
         "top": played.top,
     }
+    if played.times_ms is not None:
+        record["times_ms"] = played.times_ms
     if played.outcome.detail:
         record["detail"] = played.outcome.detail
     if job.play_out and played.first_to_give_up is not None:

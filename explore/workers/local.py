@@ -7,7 +7,10 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
+import psutil
+
 from explore.processes import kill_group
+from explore.usi.process import QUIT_SECONDS
 from explore.workers import messages
 
 WORKER = ("-m", "explore.workers.worker")
@@ -41,7 +44,8 @@ class WorkerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=inherited | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            start_new_session=True,
+            start_new_session=True,  # so that Ctrl-C reaches neither it nor its engines
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
         )
         assert process.stdout
         messages.listen(
@@ -52,17 +56,25 @@ class WorkerProcess:
 
     def send(self, message: object) -> None:
         assert self._process.stdin
-        with contextlib.suppress(OSError):  # its listener reports why it has gone
+        with contextlib.suppress(OSError, ValueError):  # its listener reports why it has gone
             messages.send(self._process.stdin, message)
 
-    def kill(self) -> None:
-        """With any engines that it leaves behind."""
-        kill_group(self._process.pid)
-        self._process.kill()
-        self._process.wait()
+    def hang_up(self) -> None:
+        """The worker then sends `quit` to its engines, and exits."""
         assert self._process.stdin
         with contextlib.suppress(OSError):
             self._process.stdin.close()
+
+    def kill(self) -> None:
+        """With any engines that it leaves behind, once they have had time to quit."""
+        self.hang_up()
+        # One without engines may be busy with its imports, and is not waited for.
+        with contextlib.suppress(psutil.Error, subprocess.TimeoutExpired):
+            if psutil.Process(self._process.pid).children():
+                self._process.wait(QUIT_SECONDS + 1)
+        kill_group(self._process.pid)
+        self._process.kill()
+        self._process.wait()
 
 
 class LocalBackend:
@@ -73,8 +85,11 @@ class LocalBackend:
     def resize(self, count: int) -> None:
         for seat in range(len(self._processes), count):
             self._start(seat)
-        for seat in range(count, len(self._processes)):
-            self._processes.pop(seat).kill()
+        spare = [self._processes.pop(seat) for seat in range(count, len(self._processes))]
+        for process in spare:
+            process.hang_up()
+        for process in spare:
+            process.kill()
 
     def send(self, worker: int, message: object) -> None:
         self._processes[worker].send(message)

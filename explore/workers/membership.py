@@ -37,6 +37,7 @@ class Worker:
     present: bool = False
     slots: int = 0  # 0 until it is ready
     used: int = 0
+    engine_games: int = 1  # between an engine and a network, that it plays at once
     playing: dict[int, int] = field(default_factory=dict)  # the slots that each job takes
     backlog: deque[int] = field(default_factory=deque)
     losses: int = 0
@@ -178,7 +179,8 @@ class Membership:
                 self._set_up(name)
             case messages.Findings() if not self.precision:
                 self._settle_on(message)
-            case messages.Ready(slots, threads):
+            case messages.Ready(slots, threads, engine_games):
+                worker.engine_games = self._settings.engine_processes or engine_games
                 worker.slots, self._threads = slots, max(self._threads, threads)
             case messages.OutOfMemory():
                 worker.out_of_memory = True

@@ -57,6 +57,7 @@ class Setup(NamedTuple):
 class Ready(NamedTuple):
     slots: int  # jobs that it can play at once
     engine_threads: int  # the most that an engine uses
+    engine_games: int = 1  # between an engine and a network, that it should play at once
 
 
 class Finished(NamedTuple):

@@ -1,11 +1,13 @@
 """Plays jobs. Each is a generator that asks for searches and is sent their results.
 
-An outside engine is asked directly instead, so a job that has one holds up its worker.
+An outside engine is asked directly instead, and the worker waits. So an engine never shares its
+core with our searches, and its clock runs only while it thinks.
 """
 
 import heapq
+import time
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 from explore.games.protocol import FORFEITS, Game, Outcome, Position
@@ -17,15 +19,20 @@ from explore.search.searcher import Searcher
 from explore.search.temperature import SearchResult, move_distribution, temperature_at
 from explore.usi.client import Answer
 from explore.usi.process import EngineFailure
+from explore.usi.scores import centipawns_of
 from explore.workers.engines import Engines
 from explore.workers.jobs import GameJob, PlayedGame, ProbeJob, Turn
+from explore.workers.settings import DrawSettings
 from explore.workers.turns import SearchedTurns, compiled_player
 
 
 def play_game(
-    game: Game, engines: Engines, job: GameJob, turns: list[Turn]
+    game: Game, engines: Engines, job: GameJob, turns: list[Turn], clock: Callable[[], float]
 ) -> Generator[Question, SearchResult, PlayedGame]:
-    """It adds each move to `turns`, where the caller can see how far it is."""
+    """It adds each move to `turns`, where the caller can see how far it is.
+
+    `clock` gives the seconds that count toward a search of ours.
+    """
     position = game.position(job.opening)
     seated = {
         side: engines.take(player) for side, player in enumerate(job.players) if player.is_engine
@@ -33,11 +40,15 @@ def play_game(
     own_turns, self_play = SearchedTurns(job), job.self_play
     random_moves = self_play.random_moves if self_play else 0
     moves: list[str] = []
+    times_ms: list[int] = []
     first_to_give_up, limit = None, min(job.max_plies, job.stop_after)
     while not (
         outcome := position.outcome(limit - len(moves), declares=position.turn not in seated)
     ):
-        ply, mover = len(moves), position.turn
+        if job.draw and _is_drawn(turns, job.draw):
+            outcome = Outcome(None, "adjudication")
+            break
+        ply, mover, spent_ms = len(moves), position.turn, 0
         turn: Turn | Outcome
         if ply < len(job.so_far) and job.so_far[ply].move in position.legal_moves():
             turn = job.so_far[ply]
@@ -45,15 +56,15 @@ def play_game(
             other = seated.get(1 - mover)
             other_clock = other.clock_ms if other and other.settings.timed else None
             try:
-                turn = _refereed(
-                    seated[mover].think(job.opening.then(*moves), mover, other_clock), position
-                )
+                answer = seated[mover].think(job.opening.then(*moves), mover, other_clock)
+                turn, spent_ms = _refereed(answer, position), answer.milliseconds
             except EngineFailure as failure:
-                del seated[mover]
-                engines.report_failure(job.players[mover], failure)
+                engines.report_failure(job.players[mover], seated.pop(mover), failure)
                 turn = Outcome(1 - mover, failure.reason, str(failure))
         else:
+            started = clock()
             turn = yield from own_turns.take(position, ply)
+            spent_ms = round(1000 * (clock() - started))
 
         if isinstance(turn, Outcome):
             outcome = turn
@@ -69,9 +80,10 @@ def play_game(
         position.play(turn.move)
         moves.append(position.notation(turn.move))
         turns.append(turn)
+        times_ms.append(spent_ms)
 
     for side, engine in seated.items():
-        engines.give_back(job.players[side], engine)
+        engines.give_back(engine, {None: "draw", side: "win"}.get(outcome.winner, "lose"))
     hcpe3 = b""
     if self_play and turns and outcome.reason not in FORFEITS:
         targets = [(turn.move, turn.value, turn.candidates) for turn in turns]
@@ -85,6 +97,14 @@ def play_game(
         first_to_give_up,
         hcpe3,
         own_turns.trace.gradient(outcome.winner) if own_turns.trace else None,
+        times_ms if any(player.engine.timed for player in job.players) else None,
+    )
+
+
+def _is_drawn(turns: list[Turn], rule: DrawSettings) -> bool:
+    return len(turns) >= max(rule.after, rule.plies) and all(
+        turn.value is not None and abs(centipawns_of(turn.value)) <= (rule.score or 0)
+        for turn in turns[-rule.plies :]
     )
 
 
@@ -133,9 +153,9 @@ def _replay(engines: Engines, job: ProbeJob, turn: int) -> str:
         try:
             move = engine.think(job.position, turn).move
         except EngineFailure as failure:
-            engines.report_failure(player, failure)  # raises once it has failed too often
+            engines.report_failure(player, engine, failure)  # raises once it has failed too often
         else:
-            engines.give_back(player, engine)
+            engines.give_back(engine)
             return move
 
 
@@ -149,6 +169,7 @@ class Lockstep:
         self._free_slots = list(range(searcher.slots))  # a heap: the lowest fill the lanes evenly
         self._running: dict[int, tuple[int, Generator[Question, Any, Any]]] = {}
         self._turns: dict[int, tuple[list[Turn], int]] = {}  # and how many have been reported
+        self._seconds_each = 0.0  # the time of every step, shared among the searches in it
 
     @property
     def busy(self) -> bool:
@@ -178,13 +199,16 @@ class Lockstep:
             (number, job), slot = self._queue.popleft(), heapq.heappop(self._free_slots)
             if isinstance(job, GameJob):
                 turns: list[Turn] = []
-                self._running[slot] = number, play_game(self._game, self._engines, job, turns)
+                game = play_game(self._game, self._engines, job, turns, lambda: self._seconds_each)
+                self._running[slot] = number, game
                 if job.can_resume:
                     self._turns[number] = turns, len(job.so_far)
             else:
                 self._running[slot] = number, probe(self._game, self._engines, job)
             answers.append((slot, None))
+        started, searches = time.perf_counter(), len(self._running) - len(answers)
         answers += self._searcher.step()
+        self._seconds_each += (time.perf_counter() - started) / max(1, searches)
 
         ended = []
         for slot, answer in answers:

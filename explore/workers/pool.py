@@ -1,5 +1,6 @@
 """Shares jobs among workers, which may join or be lost at any time."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from typing import Any
 
 from explore.workers import messages
 from explore.workers.jobs import GameJob, Job, Task, Turn
-from explore.workers.membership import Membership
+from explore.workers.membership import Membership, Worker
 
 
 class Pool(Membership):
@@ -68,7 +69,7 @@ class Pool(Membership):
                 index = longest.pop()
             else:
                 break
-            worker.playing[index] = worker.slots if jobs[index].takes_worker else 1
+            worker.playing[index] = _slots_for(jobs[index], worker)
             worker.used += worker.playing[index]
             taken.append((index, jobs[index]))
         if taken:
@@ -76,6 +77,14 @@ class Pool(Membership):
 
     def _longest_backlog(self) -> deque[int]:
         return max((worker.backlog for worker in self._workers.values()), key=len)
+
+
+def _slots_for(job: Job, worker: Worker) -> int:
+    if isinstance(job, Task) or job.takes_worker:
+        return worker.slots
+    # Each game has its own process of the engine, whose hash table and tree belong to that game.
+    has_engine = any(player.is_engine for player in job.players)
+    return math.ceil(worker.slots / worker.engine_games) if has_engine else 1
 
 
 def share_out(jobs: Sequence[Job], workers: int) -> list[tuple[int, int]]:

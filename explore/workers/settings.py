@@ -26,6 +26,18 @@ class ResignSettings:
 
 
 @dataclass(frozen=True)
+class DrawSettings:
+    score: int | None = setting(
+        None,
+        "A game is drawn when both sides' scores stay within this many centipawns of 0",
+        0,
+        1000,
+    )
+    plies: int = setting(20, "Plies in a row for which they must stay there", 2, MAX_PLIES)
+    after: int = setting(120, "Plies after the opening before a game can be drawn so", 0, MAX_PLIES)
+
+
+@dataclass(frozen=True)
 class RunSettings:
     game: str = setting("shogi", "The game", choices=GAME_NAMES)
     board_size: int | None = setting(
@@ -42,6 +54,12 @@ class RunSettings:
     workers: int | None = setting(
         None, "Processes that play; unset, one a core, or as many as keep the GPUs busy", 1, 1024
     )
+    engine_processes: int | None = setting(
+        None,
+        "Games between an engine and a network that a worker plays at once; unset, as many as fit",
+        1,
+        256,
+    )
     cluster: str | None = setting(None, "A Dask scheduler to play on, as `tcp://HOST:8786`")
     device: str = setting("auto", "`auto` (every GPU, else the CPU), `cpu`, `cuda` or `cuda:N`")
     precision: str = setting(
@@ -50,6 +68,7 @@ class RunSettings:
         choices=("auto", "fp32", "bf16", "fp16", "int8"),
     )
     resign: ResignSettings = field(default_factory=ResignSettings)
+    draw: DrawSettings = field(default_factory=DrawSettings)
 
     @property
     def rules(self) -> Game:

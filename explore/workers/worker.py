@@ -1,11 +1,11 @@
 """A worker process: keeps its networks and cache, and plays the jobs that it is sent."""
 
-import functools
 import gc
 import os
 import queue
 import signal
 import sys
+import threading
 import time
 import timeit
 import traceback
@@ -23,6 +23,7 @@ from explore.networks.files import NetworkFile
 from explore.networks.loading import choose_hardware, load_network
 from explore.processes import kill_descendants
 from explore.search.searcher import GPU_LANE_WIDTH, Searcher, make_searcher
+from explore.usi.process import QUIT_SECONDS
 from explore.workers import messages
 from explore.workers.engines import Engines
 from explore.workers.jobs import Task, Workbench
@@ -32,12 +33,14 @@ REPORT_SECONDS = 10.0  # the most play that a kill costs a game
 CUDA_CONTEXT_BYTES = 600 << 20  # that a process takes on a GPU, before any tensor
 FULL_BATCHES = 5  # the graphs of all batch sizes in both lanes, counted in the largest
 
+_engines = Engines()  # of this process
+
 
 class Server:
     """It is sent a Setup before any job."""
 
     def __init__(self, send: Callable[[object], None]) -> None:
-        self._send, self._engines, self._reported = send, Engines(), time.monotonic()
+        self._send, self._reported = send, time.monotonic()
         self._lockstep: Lockstep | None = None
 
     @property
@@ -82,9 +85,9 @@ class Server:
         device, gpu = devices[seat % len(devices)], None
         if networks and device != "cpu":
             gpu = _measure_gpu(set(networks), game, device, precision)
-        if not self._engines.files:
-            self._engines.try_out_first(game, players, home)
-        return messages.Findings(devices, precision, note, self._engines.files, gpu)
+        if not _engines.files:
+            _engines.try_out_first(game, players, home)
+        return messages.Findings(devices, precision, note, _engines.files, gpu)
 
     def _set_up(self, setup: messages.Setup) -> messages.Ready:
         game, players = setup.game, setup.players
@@ -98,11 +101,11 @@ class Server:
         self._searcher: Searcher = make_searcher(
             game, players, self._device, self._precision, halvings=setup.halvings
         )
-        self._lockstep = Lockstep(game, self._searcher, self._engines)
-        if setup.engine_files and not self._engines.files:
-            self._engines.try_out_again(game, players, setup.engine_files)
+        self._lockstep = Lockstep(game, self._searcher, _engines)
+        if setup.engine_files and not _engines.files:
+            _engines.try_out_again(game, players, setup.engine_files)
         gc.freeze()  # or every full collection walks all of torch's and numba's objects
-        return messages.Ready(self._searcher.slots, self._engines.threads)
+        return messages.Ready(self._searcher.slots, _engines.threads, _engines.games_at_once)
 
 
 def _measure_gpu(
@@ -123,7 +126,10 @@ def _measure_gpu(
 
 
 def _leave() -> None:
-    """At once, and with every engine. A normal exit would wait for the thread that reads stdin."""
+    """With every engine. A normal exit would wait for the thread that reads stdin."""
+    # On a thread, since writing to an engine that has hung may block.
+    (closing := threading.Thread(target=_engines.close)).start()
+    closing.join(QUIT_SECONDS)
     kill_descendants(os.getpid())
     os._exit(1)
 
@@ -135,17 +141,22 @@ def main() -> None:
     # Messages get the real stdout to themselves, whatever a library prints.
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+
+    def send(message: object) -> None:
+        if not _engines.closed:  # or an engine that was told to quit would forfeit its game
+            messages.send(pipe, message)
+
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     messages.listen(sys.stdin.buffer, inbox.put, closed=_leave)
     try:
-        Server(functools.partial(messages.send, pipe)).serve(inbox)
+        Server(send).serve(inbox)
     except BrokenPipeError:
         pass  # the coordinator has gone
     except (InputError, RunError) as error:
-        messages.send(pipe, error)
+        send(error)
     except Exception as error:
         failure = RunError(f"a worker failed:\n{traceback.format_exc()}")
-        messages.send(pipe, messages.OutOfMemory() if is_out_of_memory(error) else failure)
+        send(messages.OutOfMemory() if is_out_of_memory(error) else failure)
     _leave()
 
 
