@@ -33,6 +33,7 @@ from explore.networks.formats.onnx_writer import write_onnx
 from explore.networks.graph.operators import OPERATORS
 from explore.networks.graph.resnet import new_resnet
 from explore.networks.loading import load_network
+from explore.records import kifu
 from explore.records.journal import Journal
 from explore.tuning.planning import plan_sweep
 from explore.usi import client, options
@@ -105,6 +106,20 @@ def openings(rng):
         moves = " ".join(random_line(rng.randrange(9), 6).moves)
         game, text = SHOGI, f"startpos moves {moves}\nsfen {rng.choice(positions())} // note\n"
     read_opening_list(saved("list.txt", damaged(rng, text.encode())), game)
+
+
+def books(rng):
+    start, moves = random_line(rng.randrange(9), 60)
+    middle = SHOGI.position(Line(start, moves[:50])).board.sfen()
+    game = games()[0] | {"start": middle, "opening": list(moves[50:]), "moves": [], "values": []}
+    name, text = rng.choice(
+        [
+            ("game.kifu", kifu.kif(game)),
+            ("game.csa", kifu.csa(game)),
+            ("book.db", f"sfen {middle}\n{moves[50]} none 0 1 1\n"),
+        ]
+    )
+    exercise(read_opening_list(saved(name, damaged(rng, text.encode())), SHOGI).lines[0])
 
 
 def hcp(rng):
@@ -213,8 +228,9 @@ def settings_files(rng):
 
 # Each one's share of the inputs, in hundredths. The slow ones get fewer.
 SHARES = {
-    sfen: 23,
-    openings: 15,
+    sfen: 18,
+    openings: 10,
+    books: 10,
     hcp: 15,
     training_records: 12,
     usi_lines: 12,

@@ -51,7 +51,7 @@ def sampled(network, play):
         return play(jobs)
 
     rounds = iter(range(1, 100))
-    return SampledOpenings(SHOGI, SimpleNamespace(gather=gather), network, 0)
+    return SampledOpenings(SHOGI, gather, network, 0)
 
 
 def test_a_network_with_huge_logits_still_gives_distinct_openings():

@@ -110,6 +110,8 @@ class Arena:
 
     def prepare(self, in_this_process: bool = False) -> None:
         """Raises InputError if a player cannot play. In this process, engines are not tried."""
+        if self.listed and self.listed.note:
+            self.observer.say(self.listed.note)
         sampler = [Player("openings", self._sampler)] if self._sampler else []
         players = [*dict.fromkeys(self._players), *sampler]
         if in_this_process:

@@ -2,22 +2,20 @@
 
 import hashlib
 import random
-import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from explore.errors import InputError, RunError
 from explore.games.protocol import Game, Line
-from explore.games.shogi.hcp import HCP_BYTES, sfen_of_hcp
 from explore.networks.files import NetworkFile
+from explore.records.books.files import read_books
 from explore.search.player import Player
 from explore.search.settings import SearchSettings, TemperatureSettings
 from explore.seeds import derive_seed
 from explore.workers.jobs import GameJob, Play, PlayedGame
 from explore.workers.settings import SelfPlaySettings
 
-MAX_LIST_BYTES = 64 << 20
+GAME_PLIES = 24  # of a recorded game, that make its opening
 ROUND_SIZE = 128
 HOTTEST = 2.0
 LEAST_RANDOM = 0.25  # the share of uniform moves, once they are needed
@@ -28,51 +26,34 @@ BALANCE = 0.1  # how far from an even chance a sampled opening may be
 class OpeningList(NamedTuple):
     lines: tuple[Line, ...]  # distinct by position
     duplicates: int = 0
+    note: str = ""  # on what was cut or left out
 
     def digest(self) -> str:
         return hashlib.sha256(repr(self.lines).encode()).hexdigest()
 
 
-def read_opening_list(path: Path, game: Game) -> OpeningList:
-    if not path.is_file():
-        raise InputError(
-            f"there is no opening list {path}. Give `sampled`, `none`, `first_moves` or a file."
-        )
-    if path.stat().st_size > MAX_LIST_BYTES:
-        raise InputError(f"{path} is over {MAX_LIST_BYTES >> 20} MB. Use a part of it.")
+def read_opening_list(path: Path, game: Game, plies: int | None = None) -> OpeningList:
+    """Each line is cut to `plies` moves. Without that, only whole games are cut."""
     distinct: dict[str, Line] = {}
-    count = 0
-    for number, item in _items(path):
-        try:
-            line = game.parse_line(sfen_of_hcp(item) if isinstance(item, bytes) else item)
-            position = game.position(line)
-            if outcome := position.outcome(1):
-                raise ValueError(f"the game is already over, by {outcome.reason.replace('_', ' ')}")
-        except ValueError as error:
-            where = f" position {number}" if isinstance(item, bytes) else number
-            raise InputError(f"{path}:{where}: {error}.") from error
-        distinct.setdefault(position.identity(), line)
-        count += 1
+    count = cut = over = 0
+    for where, line, form in read_books(path, game):
+        kept = GAME_PLIES if plies is None and form == "game" else plies
+        opening = Line(line.start, line.moves[:kept])
+        position = game.position(opening)
+        if not (outcome := position.outcome(1)):
+            distinct.setdefault(position.identity(), opening)
+            count, cut = count + 1, cut + (opening != line)
+        elif form != "list":  # nobody chose these one by one
+            over += 1
+        else:
+            reason = outcome.reason.replace("_", " ")
+            raise InputError(f"{where}: the game is already over, by {reason}.")
+    notes = [f"Openings left out because their game is already over: {over}."] * bool(over)
     if not distinct:
-        raise InputError(f"{path} holds no openings.")
-    return OpeningList(tuple(distinct.values()), count - len(distinct))
-
-
-def _items(path: Path) -> Iterator[tuple[int, str | bytes]]:
-    """Numbered records of an hcp file, or else numbered lines without their comments."""
-    if path.suffix.lower() == ".hcp":
-        with path.open("rb") as records:
-            yield from enumerate(iter(lambda: records.read(HCP_BYTES), b""), 1)
-        return
-    # Positions are ASCII, so a comment in another encoding does no harm.
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(lines, 1):
-            if "\0" in line:
-                raise InputError(
-                    f"{path} is not UTF-8 text. Save it as UTF-8, or name it .hcp if it is one."
-                )
-            if text := re.split("#|//", line)[0].strip():
-                yield number, text
+        raise InputError(" ".join([f"{path} holds no openings.", *notes]))
+    if cut and plies is None:
+        notes.append(f"Each game gives its first {GAME_PLIES} plies as an opening (book_plies).")
+    return OpeningList(tuple(distinct.values()), count - len(distinct), " ".join(notes))
 
 
 class ListedOpenings:

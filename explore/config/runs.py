@@ -201,7 +201,7 @@ class Keys:
     def openings(self, key: str, value: str, game: Game) -> OpeningList | None:
         if value in NAMED_OPENINGS:
             return named_openings(value, game)
-        return read_opening_list(self.entries[key].path(), game)
+        return read_opening_list(self.entries[key].path(), game, self.values.get("book_plies"))
 
 
 def named_openings(name: str, game: Game) -> OpeningList | None:

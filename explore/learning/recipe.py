@@ -126,6 +126,10 @@ class RecipePlan:
         settings = {key: run[key] for key in SELF_PLAY_RUN_KEYS}
         if self.run.resign.threshold is None:
             del settings["resign.playout"]
+        if self.run.draw.score is not None:
+            settings |= {key: x for key, x in run.items() if key.startswith("draw.")}
+        if self.learning.values.get("selfplay.openings", "none") not in NAMED_OPENINGS:
+            settings["book_plies"] = self.run.book_plies
         settings |= {key: x for key, x in self.settings().items() if key in SCHEDULE_KEYS}
         settings |= self.learning.described() | {"start_activation": start and start.activation}
         del settings["student"]

@@ -45,7 +45,13 @@ class RunSettings:
     )
     seed: int = setting(0, "Decides every opening and every random choice", 0, 2**63 - 1)
     openings: str = setting(
-        "sampled", "`sampled`, `none`, `first_moves`, or a file: a text list, or dlshogi's `.hcp`"
+        "sampled", "`sampled`, `none`, `first_moves`, a list, a book, a game or a folder of games"
+    )
+    book_plies: int | None = setting(
+        None,
+        "Plies kept of each opening from a file; unset, 24 of a game and all of a list's line",
+        0,
+        MAX_PLIES,
     )
     opening_network: str | None = setting(
         None, "The network that samples openings; unset, the second player's or the baseline's"

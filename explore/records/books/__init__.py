@@ -1,0 +1,1 @@
+"""Other programs' opening books and game records, read as openings."""
