@@ -99,6 +99,28 @@ def test_dlshogi_checkpoints(form, activation, act):
         assert values[row] == pytest.approx(expected[1], abs=1e-4)
 
 
+def test_lightning_checkpoints_name_their_own_activation():
+    torch.save({"model": DLSHOGI}, "plain.pth")
+    state = {f"model.{name}": x for name, x in DLSHOGI.items()}
+    state |= {f"ema_model.module.{name}": x * 0 for name, x in DLSHOGI.items()}
+    for name, activation in (("resnet2x8", "relu"), ("resnet2x8_fcl4_swish", "swish")):
+        saved = {"epoch": 3, "state_dict": state, "hyper_parameters": {"network": name}}
+        torch.save(saved, f"{name}.ckpt")
+        _, *found = outputs(NetworkFile.find(f"{name}.ckpt"), 4)
+        _, *expected = outputs(NetworkFile.find("plain.pth", activation), 4)
+        assert all(map(np.array_equal, found, expected))
+    with pytest.raises(InputError, match="always uses swish, not relu"):
+        network(NetworkFile.find("resnet2x8_fcl4_swish.ckpt", "relu"))
+
+
+def test_the_averaged_model_that_lightning_training_ends_with():
+    save_as_npz(DLSHOGI, "plain")
+    with np.load("plain") as arrays:
+        np.savez("averaged.npz", n_averaged=7, **{f"module/{x}": arrays[x] for x in arrays})
+    found, expected = (outputs(NetworkFile.find(x, "relu"), 4) for x in ("averaged.npz", "plain"))
+    assert np.array_equal(found[1], expected[1])
+
+
 def test_python_dlshogi2_has_its_own_features_and_drop_order():
     weights = random_weights({"conv1": (104, 3, 3)}, "policy_conv")
     torch.save({"model": weights}, "checkpoint.pth")

@@ -4,6 +4,7 @@ Those files hold tensors by name and no architecture, so the names say which one
 """
 
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
@@ -27,10 +28,11 @@ PIECE_PLANES = 28  # python-dlshogi2's one input starts with these; its other pl
 DLSHOGI2_LABEL_PLANES = [*range(24), 25, 26, 24]
 VALUE_HEAD = ("value_conv1", "value_norm1", "value_fc1", "value_fc2")
 NUMBERED_HEADS = ("l22", "l22_2"), ("l22_v", "norm22_v", "l23_v", "l24_v")
+_WRAPPERS = re.compile(r"^((model|module|_orig_mod)\.)+")
 
 
 def read_checkpoint(path: Path, activation: str | None) -> Graph:
-    weights = _read_weights(path)
+    weights, architecture = _read_weights(path)
     if "conv1.weight" in weights and "policy_conv.weight" in weights:
         return _dlshogi2(_Builder(weights, _fixed("relu", activation)))
     if "l22_v.bias" in weights:
@@ -39,6 +41,8 @@ def read_checkpoint(path: Path, activation: str | None) -> Graph:
         return _numbered_resnet(_Builder(weights, _fixed("swish", activation)))
     if "l1_1_1.weight" not in weights or "blocks.0.conv1.weight" not in weights:
         raise ValueError("its tensors are not those of a ResNet from dlshogi or python-dlshogi2")
+    if re.match(r"(resnet|senet)\d", architecture):
+        activation = _fixed("swish" if architecture.endswith("_swish") else "relu", activation)
     if activation is None:
         raise ValueError(
             "the file does not record whether it was trained with ReLU or swish. "
@@ -48,20 +52,28 @@ def read_checkpoint(path: Path, activation: str | None) -> Graph:
     return net.finish(net.blocks(net.act(net.stem("norm1"))), ("policy", "policy_bias"), VALUE_HEAD)
 
 
-def _read_weights(path: Path) -> dict[str, Tensor]:
-    """Neither loader can run code from the file."""
+def _read_weights(path: Path) -> tuple[dict[str, Tensor], str]:
+    """With the architecture's name, which only Lightning records. No code in the file can run."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             is_npz = all(name.endswith(".npy") for name in archive.namelist())
         if is_npz:
             with np.load(path, allow_pickle=False) as arrays:
-                return {_npz_name(name): torch.from_numpy(arrays[name]) for name in arrays}
+                weights = {_npz_name(name): torch.from_numpy(arrays[name]) for name in arrays}
+            return _unwrapped(weights), ""
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         raise ValueError("it holds more than tensors, and loading it could run code") from error
-    # torch.compile leaves this prefix on every name.
-    return {name.removeprefix("_orig_mod."): x for name, x in saved.get("model", saved).items()}
+    if "state_dict" not in saved:
+        return _unwrapped(saved.get("model", saved)), ""
+    weights = {name: x for name, x in saved["state_dict"].items() if name.startswith("model.")}
+    return _unwrapped(weights), str(saved.get("hyper_parameters", {}).get("network", ""))
+
+
+def _unwrapped(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Without what Lightning, torch.compile and weight averaging add to the names."""
+    return {_WRAPPERS.sub("", name): x for name, x in weights.items() if name != "n_averaged"}
 
 
 def _npz_name(name: str) -> str:
