@@ -11,6 +11,7 @@ from explore import api
 STORED = Path(__file__).with_name("data") / "games.json"
 PLAYERS = ["raw", "alphazero", "dlshogi", "katago", "puct", "mcs", "pgs", "pgs_unfrozen"]
 KEYS = ("all.search.simulations=12", "e.search=gumbel", "h.search.update_interval=4")
+KEYS += ("c.search.algorithm=puct",)  # the `dlshogi` search has stored games in its own test
 GAMES = {
     "shogi": ([*PLAYERS, "boltzmann"], "max_plies=16"),
     "hex": (PLAYERS, "board_size=5"),

@@ -7,11 +7,8 @@ import pytest
 from cshogi import CSA, KIF
 from helpers import SHOGI, explore, random_line, write
 
-from explore.commands.export import dlshogi_settings
-from explore.config.runs import one_player
 from explore.errors import InputError
 from explore.records import kifu
-from explore.tuning.planning import plan_sweep
 
 WHITE_FIRST = "4k4/9/9/9/9/9/9/4R4/K8 w 2Pg 1"
 
@@ -117,38 +114,3 @@ def test_a_damaged_record_is_named_and_nothing_is_written(line):
     with pytest.raises(InputError, match=r"games\.jsonl:2"):
         kifu.export_games(Path("games.jsonl"), "kif", Path("out"))
     assert not Path("out").exists()
-
-
-def test_the_dlshogi_preset_exports_as_dlshogis_own_defaults():
-    found = json.loads(
-        explore("export", "dlshogi", "dlshogi", "--json", "--opening-plies", "12").stdout
-    )
-    assert found["selfplay_flags"] == {
-        **{"playout_num": 32, "temperature": 1.66, "c_fpu_reduction": 20, "root_noise": 3},
-        **{"c_init": 1.49, "c_base": 39470, "c_init_root": 1.49, "c_base_root": 39470},
-        **{"random": 4, "random_temperature": 10, "random_temperature_drop": 1},
-        **{"random_cutoff": 0.015, "random_cutoff_drop": 0.001},
-    }
-    expected = {
-        "Softmax_Temperature": 166,
-        "Random_Ply": 16,
-        "Random_Temperature": 16_000,
-        "Random_Cutoff": 21,
-    }
-    assert found["usi_options"].items() >= expected.items()
-
-
-def test_only_what_dlshogi_lacks_is_left_over():
-    for sample in plan_sweep("dlshogi", []).samples():
-        found = dlshogi_settings(sample)
-        assert not found["left_over"]
-        assert found["selfplay_flags"]["root_noise"] / 1000 == sample.noise.probability
-    found = dlshogi_settings(one_player("alphazero", ["search.td_lambda=0.5"])[0])
-    assert found["left_over"].keys() == {
-        "search.td_lambda",
-        "noise.kind",
-        "noise.epsilon",
-        "noise.alpha",
-    }
-    assert (found["usi_options"]["Random_Ply"], found["usi_options"]["Random_Cutoff"]) == (30, 1000)
-    assert "temperature.schedule" in dlshogi_settings(one_player("katago", [])[0])["left_over"]

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from explore.cli.main import app
 
 MAY_DIFFER = {"play_seconds", "effects", "front", "gain_from_doubling"}  # time, and the model's
+UPGRADES = {"bf16": ("b.search.algorithm=puct", "~b.training")}  # as the changelog says
 
 
 @pytest.fixture(autouse=True)
@@ -59,7 +60,7 @@ def test_a_finished_run_gives_its_result_and_grows(name, larger, folders):
     folder = folders[f"finished {name}"]
     stored = json.loads((folder / "result.json").read_text("utf-8"))
     journal, games = (folder / "journal.jsonl").read_bytes(), records(stored)
-    result = run(FINISHED[name])
+    result = run(FINISHED[name], *UPGRADES.get(name, ()))
     assert_holds(result, stored)
     assert records(result) == games
     if larger:

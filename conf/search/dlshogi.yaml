@@ -1,5 +1,5 @@
 # The defaults of dlshogi's self-play.
-algorithm: puct
+algorithm: dlshogi
 policy_temperature: 1.66
 c_init: 1.49
 c_base: 39470

@@ -57,10 +57,12 @@ def draw_probes(
 
 def alike(players: Sequence[Player]) -> list[tuple[Player, ...]]:
     """Players that differ only in temperature share their searches."""
-    groups: dict[Player, list[Player]] = {}
+    groups: dict[tuple[Player, int], list[Player]] = {}
     for player in dict.fromkeys(players):
         search = replace(player, name="", temperature=_DEFAULT_TEMPERATURE)
-        groups.setdefault(search, []).append(player)
+        # dlshogi's searches are not extended during the random plies.
+        random_plies = player.temperature.plies * player.algorithm.like_dlshogi
+        groups.setdefault((search, random_plies), []).append(player)
     return [tuple(group) for group in groups.values()]
 
 

@@ -1,5 +1,6 @@
 """The commands that take settings and networks to and from other programs."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,43 +22,91 @@ def onnx(
     overrides: Annotated[
         list[str] | None, keys_argument(help="activation, game or board_size.")
     ] = None,
+    planes: Annotated[
+        int | None,
+        typer.Option(help="Of the second input: 57, or 119 for dlshogi's Visual Studio engine."),
+    ] = None,
 ) -> None:
     """A network as ONNX, which dlshogi's engine loads."""
     with exit_codes():
         from explore.commands.export import export_onnx
 
-        typer.echo(f"Wrote {export_onnx(network, out, overrides or ())}")
+        typer.echo(f"Wrote {export_onnx(network, out, overrides or (), planes)}")
 
 
 @export.command()
 def dlshogi(
-    player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
+    player: Annotated[str, typer.Argument(help=f"{PLAYER_HELP} Or a run's folder or id.")],
     overrides: PlayerOverrides = None,
     opening_plies: Annotated[
         int, typer.Option(min=0, help="Plies of the openings that the USI engine is given.")
     ] = 0,
+    role: Annotated[
+        str | None, typer.Option("--player", help="Which of a run's players, such as a or b.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """A player's settings as dlshogi's USI options and self-play flags."""
+    """A player as a command for dlshogi's self-play, and as its USI options."""
     with exit_codes():
         from explore.cli import output
-        from explore.commands.export import dlshogi_settings
-        from explore.config.runs import one_player
+        from explore.commands.export import export_dlshogi
 
-        found, _, _ = one_player(player, overrides or ())
-        output.show(dlshogi_settings(found, opening_plies), as_json, _in_words)
+        found = export_dlshogi(player, overrides or (), opening_plies, role)
+        output.show(found, as_json, _exported)
 
 
-def _in_words(result: Mapping[str, Any]) -> str:
+@imports.command("dlshogi")
+def import_dlshogi(
+    command: Annotated[
+        str, typer.Argument(help="Your self-play command in quotes, or - to read it from stdin.")
+    ],
+    out: Annotated[Path, typer.Option(help="The player file to write, such as mine.yaml.")],
+    network: Annotated[
+        str | None, typer.Option(help="A network to play with, if the command's is not here.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """A player from the command that starts dlshogi's self-play."""
+    with exit_codes():
+        from explore.cli import output
+        from explore.commands.imports import import_dlshogi
+
+        if command == "-":
+            command = sys.stdin.buffer.read().decode(errors="surrogateescape")
+        output.show(import_dlshogi(command, out, network), as_json, _imported)
+
+
+def _exported(result: Mapping[str, Any]) -> str:
+    from explore.config.dlshogi.shell import joined
     from explore.reporting.wording import value_text
 
     options = [f"setoption name {name} value {x}" for name, x in result["usi_options"].items()]
-    flags = " ".join(f"--{name} {value_text(x)}" for name, x in result["selfplay_flags"].items())
     left_over = [f"{key}: {value_text(value)}" for key, value in result["left_over"].items()]
-    sections = {
-        "USI options": options,
-        "Self-play flags": [flags],
-        "Settings that dlshogi has no counterpart for": left_over or ["none"],
-        "Notes": result["notes"],
-    }
-    return "\n\n".join("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items())
+    return _in_sections(
+        {
+            "USI options": options,
+            "Settings that dlshogi has no counterpart for": left_over or ["none"],
+            "Notes": result["notes"],
+            "Changed from the imported command": result["changes"],
+            "Self-play command": [joined(result["selfplay_command"])],
+        }
+    )
+
+
+def _imported(result: Mapping[str, Any]) -> str:
+    from explore.storage import command_line
+
+    play, training = map(command_line, result["sweep_commands"].values())
+    left_over = [f"{flag}: {effect}" for flag, effect in result["left_over"].items()]
+    return f"Wrote {result['file']}.\n\n" + _in_sections(
+        {
+            "Left over (an export keeps these, but games here do not follow them)": left_over,
+            "Notes": result["notes"],
+            "To find flags that play better, at the same variety": [play],
+            "To find flags that train a better network": [training],
+        }
+    )
+
+
+def _in_sections(sections: Mapping[str, list[str]]) -> str:
+    return "\n\n".join("\n  ".join([f"{title}:", *x]) for title, x in sections.items() if x)

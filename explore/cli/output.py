@@ -49,7 +49,8 @@ def finished(printed: Result, folder: Path) -> str:
         "Browse": ["explore", "ui", str(folder.parent.parent)],
     }
     where = aligned([(title, link_text(link)) for title, link in links.items()])
-    return "\n" + "\n\n".join(["\n".join(printed["sentences"]), *tables, where])
+    closing = ["\n".join(printed["closing"])] if printed.get("closing") else []
+    return "\n" + "\n\n".join(["\n".join(printed["sentences"]), *tables, where, *closing])
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

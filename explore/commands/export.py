@@ -1,38 +1,22 @@
-"""`explore export` for dlshogi: a network as ONNX, and settings in its names and units."""
+"""`explore export`: a network as ONNX, and a player or a run's player for dlshogi."""
 
+import json
 from pathlib import Path
 from typing import Any
 
-from explore.config.overrides import Overrides
-from explore.config.players import effective_settings
+from explore.arena.folders import named_run
+from explore.config.dlshogi.sweeps import at_full_size
+from explore.config.dlshogi.translation import dlshogi_settings
+from explore.config.overrides import Overrides, read_overrides
+from explore.config.players import PLAYER_KEYS
 from explore.config.runs import one_player
 from explore.errors import InputError
-from explore.search.player import Player
-from explore.search.settings import SearchSettings
-from explore.search.temperature import DLSHOGI_MIN_TEMPERATURE
-
-# The self-play flag, then the USI option with its multiplier and range; None where there is none.
-KNOBS: list[tuple[str, str | None, tuple[str, int, int, int] | None]] = [
-    ("simulations", "playout_num", ("Const_Playout", 1, 1, 2**31 - 1)),
-    ("policy_temperature", "temperature", ("Softmax_Temperature", 100, 1, 500)),
-    ("c_init", "c_init", ("C_init", 100, 0, 500)),
-    ("c_base", "c_base", ("C_base", 1, 10_000, 100_000)),
-    ("c_init_root", "c_init_root", ("C_init_root", 100, 0, 500)),
-    ("c_base_root", "c_base_root", ("C_base_root", 1, 10_000, 100_000)),
-    ("fpu_reduction", "c_fpu_reduction", ("C_fpu_reduction", 100, 0, 100)),
-    ("fpu_reduction_root", None, ("C_fpu_reduction_root", 100, 0, 100)),
-    ("root_noise", "root_noise", None),
-    ("plies", "random", ("Random_Ply", 1, 0, 1000)),
-    ("start", "random_temperature", ("Random_Temperature", 1000, 0, 100_000)),
-    ("drop", "random_temperature_drop", ("Random_Temperature_Drop", 1000, 0, 100_000)),
-    ("cutoff", "random_cutoff", ("Random_Cutoff", 1000, 0, 1000)),
-    ("cutoff_drop", "random_cutoff_drop", ("Random_Cutoff_Drop", 1000, 0, 1000)),
-]
-ROOT_TEMPERATURES = ("root_policy_temperature", "root_policy_temperature_early")
 
 
-def export_onnx(name: str, out: Path, overrides: Overrides) -> Path:
-    from explore.networks.formats.onnx_writer import write_onnx  # torch is slow to import
+def export_onnx(name: str, out: Path, overrides: Overrides, planes: int | None = None) -> Path:
+    """`planes` are those of the second input, if they should not be the network's own."""
+    from explore.games.shogi.features import DLSHOGI, DLSHOGI_ENTERING_KING
+    from explore.networks.formats.onnx_writer import widened, write_onnx  # torch is slow to import
     from explore.networks.loading import load_network, read_graph
 
     player, run, _ = one_player("greedy", [{"network": name}, *overrides], ("game", "board_size"))
@@ -44,98 +28,62 @@ def export_onnx(name: str, out: Path, overrides: Overrides) -> Path:
         raise InputError(
             f"{network.path} takes python-dlshogi2's inputs, which dlshogi cannot give."
         )
+    if planes is not None:
+        if game.name != "shogi" or planes not in (DLSHOGI[1], DLSHOGI_ENTERING_KING[1]):
+            raise InputError(f"--planes {planes}: it is 57 or 119, and only for shogi.")
+        if planes < graph.scalars:
+            raise InputError(
+                f"--planes {planes}: {network.path} reads all of its {graph.scalars} planes. "
+                "Build dlshogi with NYUGYOKU_FEATURES."
+            )
+        graph = widened(graph, planes)
     return write_onnx(graph, policy_size, out)
 
 
-def dlshogi_settings(player: Player, opening_plies: int = 0) -> dict[str, Any]:
-    """`opening_plies` have been played when the USI engine's games start."""
-    if player.is_engine:
-        raise InputError(f"{player.name} is an outside engine, whose settings are its own.")
-    if player.weights:
-        raise InputError(f"{player.name} is an alpha-beta player, which dlshogi has nothing like.")
-    left_over: dict[str, Any] = {}
+def export_dlshogi(
+    name: str, overrides: Overrides, opening_plies: int = 0, role: str | None = None
+) -> dict[str, Any]:
+    """`name` is a player, or a run's folder or id. `role` picks one of the run's players."""
+    given = {entry.key.removeprefix("all.") for entry in read_overrides(overrides)}
     notes: list[str] = []
-    values = _search(player, left_over, notes) | _noise(player, left_over, notes)
-    values |= _random_moves(player, left_over, notes)
-
-    for_usi = dict(values)
-    if values["plies"]:
-        # Its USI engine counts plies from the game's first move, and drops once every two.
-        for_usi["plies"] += opening_plies
-        for_usi["start"] += opening_plies // 2 * values["drop"]
-        for_usi["cutoff"] += opening_plies // 2 * values["cutoff_drop"]
-    flags, options = {}, dict[str, Any](ReuseSubtree="false")
-    if player.network.form == "onnx":
-        options["DNN_Model"] = str(player.network.path)
+    if folder := named_run(name):
+        stored = _settings_of(folder)
+        if (advised := folder / "recommended.yaml").is_file() and not role:
+            player = one_player(str(advised), overrides)[0]
+            player, notes = at_full_size(player, {*given, *stored["params"]})
+        else:
+            player = one_player("greedy", [_player_in(folder, stored, role), *overrides])[0]
+    elif role:
+        raise InputError(f"--player {role}: {name} is not a run.")
     else:
-        notes.append("dlshogi plays from ONNX, so convert the network with `explore export onnx`.")
-    for name, flag, option in KNOBS:
-        if name not in values:
-            continue
-        if flag:
-            flags[flag] = values[name]
-        if option:
-            title, multiplier, low, high = option
-            wanted = round(for_usi[name] * multiplier)
-            options[title] = min(max(wanted, low), high)
-            if options[title] != wanted:
-                notes.append(
-                    f"{title} would be {wanted}, but the USI engine takes {low} to {high}."
-                )
-        if values[name] and not (flag and option):
-            notes.append(f"Only dlshogi's {'self-play' if flag else 'USI engine'} has {name}.")
-    return {"usi_options": options, "selfplay_flags": flags, "left_over": left_over, "notes": notes}
+        player = one_player(name, overrides)[0]
+    found = dlshogi_settings(player, opening_plies, new_network="network" in given)
+    return found | {"notes": [*notes, *found["notes"]]}
 
 
-def _search(player: Player, left_over: dict[str, Any], notes: list[str]) -> dict[str, Any]:
-    search, usual = player.search, SearchSettings()
-    for name in ("algorithm", "td_lambda", *ROOT_TEMPERATURES, "mate_depth"):
-        if getattr(search, name) != getattr(usual, name):
-            left_over[f"search.{name}"] = getattr(search, name)
-    notes.append(
-        "dlshogi's mate search at leaves is fixed: 7 plies in self-play, 5 in its USI engine."
-    )
-    values = {name: getattr(search, name) for name, _, _ in KNOBS if hasattr(search, name)}
-    for name in ("c_init", "c_base"):
-        if values[f"{name}_root"] is None:
-            values[f"{name}_root"] = values[name]
-    return values
+def _settings_of(folder: Path) -> dict[str, Any]:
+    try:
+        stored = json.loads((folder / "settings.json").read_bytes())
+    except (OSError, ValueError):
+        raise InputError(
+            f"{folder} has no result yet. Run its command again to finish it."
+        ) from None
+    if stored.get("game", "shogi") != "shogi":
+        raise InputError(f"{folder} played {stored['game']}, and dlshogi plays shogi.")
+    return stored
 
 
-def _noise(player: Player, left_over: dict[str, Any], notes: list[str]) -> dict[str, Any]:
-    noise = player.noise
-    if noise.kind != "dlshogi":
-        left_over |= _section(player, "noise") if noise.active else {}
-        return {"root_noise": 0}
-    per_mille = round(1000 * noise.probability)
-    if abs(per_mille - 1000 * noise.probability) > 1e-6:
-        notes.append(f"root_noise is whole thousandths, so {noise.probability} is rounded.")
-    return {"root_noise": per_mille}
-
-
-def _random_moves(player: Player, left_over: dict[str, Any], notes: list[str]) -> dict[str, Any]:
-    temperature = player.temperature
-    own = temperature.schedule == "dlshogi"
-    like_own = temperature.schedule == "step" and temperature.start >= DLSHOGI_MIN_TEMPERATURE
-    if not (temperature.active and (own or like_own)):
-        left_over |= _section(player, "temperature") if temperature.active else {}
-        return {"plies": 0}
-    if not own and temperature.end:
-        left_over["temperature.end"] = temperature.end
-    if not own and temperature.value_cutoff is not None:
-        notes.append(
-            "dlshogi's cutoff also drops every move with fewer visits than one that it cuts."
-        )
-    cuts = temperature.value_cutoff is not None
-    return {
-        "plies": temperature.plies,
-        "start": temperature.start,
-        "drop": temperature.drop if own else 0.0,
-        "cutoff": temperature.value_cutoff if cuts else 1.0,
-        "cutoff_drop": temperature.cutoff_drop if own and cuts else 0.0,
-    }
-
-
-def _section(player: Player, section: str) -> dict[str, Any]:
-    settings = effective_settings(player).items()
-    return {key: x for key, x in settings if key.startswith(f"{section}.") and x is not None}
+def _player_in(folder: Path, stored: dict[str, Any], role: str | None) -> dict[str, Any]:
+    """A training run stands for its expert, and each side of a race does too."""
+    players = {}
+    for name, values in stored.items():
+        if isinstance(values, dict) and name not in ("student", "opponent"):
+            keys = {key.removeprefix("expert."): value for key, value in values.items()}
+            if "search.algorithm" in keys and name != "params":
+                players[name] = {key: keys[key] for key in PLAYER_KEYS if keys.get(key) is not None}
+    if role not in players and (role or len(players) != 1):
+        raise InputError(f"say which player of {folder}, with --player {' or '.join(players)}.")
+    settings = players[role or next(iter(players))]
+    if settings.get("network") == "from training":
+        settings["network"] = str(folder / "network.onnx")
+    return settings

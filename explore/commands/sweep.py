@@ -1,12 +1,14 @@
 """`explore sweep`: better settings than a baseline's, confirmed on fresh games."""
 
 import pkgutil
+from dataclasses import replace
 
 from explore.arena.arena import Arena, Pairing
 from explore.arena.folders import runs_of
 from explore.commands.estimate import Workload
 from explore.commands.run import Command, Run, Settings, warn_of_copies
 from explore.config import schema
+from explore.config.dlshogi.sweeps import advised_command
 from explore.config.overrides import Overrides
 from explore.config.players import differences, player_yaml
 from explore.identity import identity_of
@@ -17,6 +19,7 @@ from explore.records.journal import Journal, heading_in
 from explore.reporting import wording
 from explore.reporting.report import Interim, Report
 from explore.results import as_dict
+from explore.search.player import Player
 from explore.tuning.goals import GOALS
 from explore.tuning.plan import WAVE, SweepPlan
 from explore.tuning.planning import TRAINING_ONLY, plan_sweep
@@ -110,7 +113,14 @@ class Sweep(Command[SweepResult]):
         publish(
             TrialResult(found.setting, found.profile.variety, [], found.score), self.plan.confirming
         )
-        return result
+        words, _ = advised_command(self._advised(result), self.plan.parameters)
+        return replace(result, selfplay_command=words)
+
+    def _advised(self, result: SweepResult) -> Player:
+        plan, params = self.plan.confirming, result.recommended.setting.params
+        return (
+            plan.candidate("recommended", params) if result.verdict == "better" else plan.baseline
+        )
 
     def interim(self, run: Run) -> Interim:
         from explore.tuning import plots
@@ -163,10 +173,11 @@ class Sweep(Command[SweepResult]):
             files=[
                 *recipe.values(),
                 save(figures["front"], found.file.with_name(picture)),
-                write_text(found.file, [player_yaml(best if better else plan.baseline)]),
+                write_text(found.file, [player_yaml(self._advised(result))]),
                 write_text(found.best_found_file, [best_file]),
             ],
             tags=values | {"conditions": result.conditions},
+            closing=advised_command(self._advised(result), plan.parameters)[1],
         )
 
 

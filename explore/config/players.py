@@ -1,6 +1,7 @@
 """Builds players from files or presets and the keys that override them."""
 
 import functools
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ import yaml
 
 from explore.config import engines, schema
 from explore.config.composition import PLAYERS, SECTIONS, compose, compose_preset
+from explore.config.dlshogi.selfplay import read_command
 from explore.config.entries import Entry, without
 from explore.config.interpolation import Find, Scope, escaped
 from explore.config.locations import SUFFIXES, named_files
@@ -38,6 +40,9 @@ PLAYER_KEYS = {
     "activation": Key(str, True, None, _ACTIVATION),
     "weights": Key(
         str, False, "textbook", Rule("`alphabeta`'s θ: a file from `explore train`, or `zero`")
+    ),
+    "selfplay_command": Key(
+        str, True, None, Rule("The dlshogi command that it was imported from, for its export")
     ),
     **SETTING_KEYS,
     "engine.command": Key(list, False, None, Rule("The program and its arguments, as a list")),
@@ -82,6 +87,11 @@ class PlayerSource:
         require_effect(in_file, [as_written, player])
         if player.is_engine and (problem := engines.problem_with(player.engine)):
             raise InputError(f"{self._path}: {problem}")
+        if player.selfplay_command:  # now, rather than at the end of a sweep
+            try:
+                read_command(player.selfplay_command)
+            except ValueError as error:
+                raise self.scope.entries["selfplay_command"].error(str(error)) from None
         return player
 
     def variant(self, changes: Mapping[str, Any]) -> Player:
@@ -179,6 +189,7 @@ def all_settings(player: Player) -> dict[str, Any]:
         "network": network.name,
         "activation": network.activation,
         "weights": player.weights and player.weights.name,
+        "selfplay_command": player.selfplay_command,
         **schema.values_of(player),
         "engine.command": list(engine.command),
         "engine.folder": engine.folder,
@@ -209,7 +220,7 @@ def differences(a: Player, b: Player) -> dict[str, list[Any]]:
     return {
         key: [first.get(key), second.get(key)]
         for key in keys
-        if key != "name" and first.get(key) != second.get(key)
+        if key not in ("name", "selfplay_command") and first.get(key) != second.get(key)
     }
 
 
@@ -227,7 +238,7 @@ def settings_yaml(settings: Mapping[str, Any]) -> str:
             for section in sections:
                 node = node.setdefault(section, {})
             node[name] = escaped(value)
-    return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True, width=math.inf)
 
 
 def _player_file(choice: Entry) -> Path:

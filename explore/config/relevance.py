@@ -7,9 +7,11 @@ from explore.fields import Need, Rule
 from explore.search.player import Player
 
 _CHECKPOINT = Need(lambda p: p.network.form == "checkpoint", "the network's file records its own")
+_IMPORTED = Need(lambda p: p.selfplay_command, "it is not set", ("selfplay_command",))
 _RULES = {name: key.rule for name, key in keys_of(Player).items()} | {
     "activation": Rule("", group="network", needs=(_CHECKPOINT,)),
     "network": Rule(""),
+    "selfplay_command": Rule("", group="network", needs=(_IMPORTED,)),
     "weights": Rule("", group="alphabeta"),
 }
 _SECTIONS = {key.partition(".")[0] for key in _RULES}  # a sweep asks about other keys too

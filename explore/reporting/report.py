@@ -22,6 +22,7 @@ class Report:
     files: Sequence[Path] = ()  # that the command has written itself, for MLflow
     tags: Mapping[str, Any] = field(default_factory=dict)
     history: Sequence[Mapping[str, Any]] = ()  # earlier metrics, each with its `games`
+    closing: Sequence[str] = ()  # the last lines printed, which end in something to copy
 
     def printed(self) -> dict[str, Any]:
         """What the terminal shows, as JSON data."""
@@ -29,6 +30,7 @@ class Report:
             "sentences": [self.verdict, *self.details],
             "tables": list(self.tables),
             "links": {key: x if isinstance(x, list) else str(x) for key, x in self.links.items()},
+            "closing": list(self.closing),
         }
 
 

@@ -1,6 +1,6 @@
 """A player: a network and the way it searches and picks moves."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from explore.identity import identity_of
@@ -22,6 +22,7 @@ class Player:
     engine: EngineSettings = field(default_factory=EngineSettings)
     weights: Weights | None = None  # only `alphabeta` has them
     training: TrainingSettings = field(default_factory=TrainingSettings)
+    selfplay_command: str | None = None  # dlshogi's, if it was imported from one
 
     @property
     def algorithm(self) -> Algorithm:
@@ -43,7 +44,7 @@ class Player:
 
     def fingerprint(self) -> dict[str, Any]:
         """Everything that its games and their labels depend on; not where its files lie."""
-        values = identity_of(self)
+        values = identity_of(replace(self, selfplay_command=None))
         engine = values["engine"] | {"command": self.engine.command[1:], "folder": None}
         weights = self.weights and self.weights.sha256
         return values | {"network": self.network.key, "engine": engine, "weights": weights}

@@ -25,6 +25,7 @@ class CompiledPlayer:
         searches = "search" in self.algorithm.reads
         self.mate_depth = search.mate_depth if searches else 0
         self.simulations = search.simulations if searches else 0
+        self.most_nodes = 1 + (self.algorithm.most_simulations if searches else 0)
         # Players share cached positions exactly when they would compute the same entry.
         self.salt = derive_seed(player.network.key, self.mate_depth)
         values = dict.fromkeys(tree.PROGRESS, 0.0) | asdict(search) | asdict(noise)
@@ -32,6 +33,8 @@ class CompiledPlayer:
         values |= {
             "salt": self.salt,
             "simulations": self.simulations,
+            "first_budget": self.simulations,
+            "stops_as_engine": search.stopping == "engine",
             "next_update": search.update_interval,
             "c_init_root": search.c_init if search.c_init_root is None else search.c_init_root,
             "c_base_root": search.c_base_root or search.c_base,

@@ -17,11 +17,12 @@ from explore.networks.graph.trainable import Trainable
 from explore.networks.loading import load_network, read_graph
 from explore.networks.trunks import find_trunk, make_trunks, storage_for
 from explore.search import simulation, tree
+from explore.search.algorithms.dlshogi import hand_gains
 from explore.search.batch import LeafBatch
 from explore.search.player import Player
 from explore.search.request import CompiledPlayer, Question
 from explore.search.settings import SearchSettings
-from explore.search.temperature import SearchResult, temperature_at
+from explore.search.temperature import SearchResult, is_random_ply, temperature_at
 
 CPU_LANES, CPU_LANE_WIDTH = 1, 256
 GPU_LANES, GPU_LANE_WIDTH = 2, 256
@@ -67,11 +68,12 @@ class Searcher:
             edges=np.zeros((self.slots, 2 * MAX_MOVES), tree.EDGE),
             trails=np.zeros((self.slots, 1), np.int64),
             requests=np.zeros(64 * lane_width, np.int64),
+            hand_gains=hand_gains(),
         )
         self._asked = self._forest.searches[list(tree.ASKED)]
         self._records = self._forest.searches.view(np.uint8).reshape(self.slots, -1)
         self._find = for_types_of(find, cache, 0)
-        self._read_root = for_types_of(simulation.read_root, self._forest, 0, np.zeros((6, 2)))
+        self._read_root = for_types_of(simulation.read_root, self._forest, 0, np.zeros((7, 2)))
         self._trunk_needs = (0, 1)
         self.buffers = tree.Buffers(
             heads=np.zeros((self.slots, 1), np.float32),
@@ -88,7 +90,7 @@ class Searcher:
         if algorithm.own_search:
             self._own_searches[slot] = algorithm.own_search(question)
             return
-        self._reserve(compiled.simulations + 1, length)
+        self._reserve(compiled.most_nodes, length)
         batch = self._batch(slot, player.network, algorithm.needs_trunks)
         self._work[slot] = position, compiled, batch
         forest = self._forest
@@ -100,9 +102,11 @@ class Searcher:
             seed if game_seed is None else game_seed,
             length,
             plies_left,
+            position.turn,
             compiled.root_temperature(ply),
             algorithm.skips_forced_moves and not exhaustive,
             algorithm.stops_early and not (exhaustive or temperature_at(player.temperature, ply)),
+            algorithm.like_dlshogi and not is_random_ply(player.temperature, ply),
         )
         if algorithm.adapter:
             search = forest.searches[slot]
@@ -213,12 +217,15 @@ class Searcher:
         position, compiled, _ = self._work.pop(slot)
         if adapter := self._adapters.pop(slot, None):
             adapter.learn(*self._tree(slot))
-        table = np.zeros((6, forest.nodes[slot, 0]["edge_count"]))
+        table = np.zeros((7, forest.nodes[slot, 0]["edge_count"]))
         top, value = self._read_root(forest, slot, table)
         if not table.size:  # the mate search has won the game
             move = position.mating_move(compiled.mate_depth)
-            table = np.array([[move], [1], [0], [1], [0], [1]], float)
-        return SearchResult(table[0], table[1], table[2], table[3], table[4], table[5], top, value)
+            table = np.array([[move], [1], [0], [1], [0], [1], [1]], float)
+        proofs = table[6] if compiled.algorithm.like_dlshogi else None
+        return SearchResult(
+            table[0], table[1], table[2], table[3], table[4], table[5], top, value, proofs=proofs
+        )
 
     def _tree(self, slot: int) -> tuple[tree.Struct, tree.Nodes, tree.Edges]:
         return self._forest.searches[slot], self._forest.nodes[slot], self._forest.edges[slot]
@@ -271,7 +278,7 @@ def make_searcher(
     """
     kept = len({player.network for player in players}) + LATER_NETWORKS
     load = functools.lru_cache(kept)(lambda file: load_network(file, game, device, precision))
-    fitting = MAX_TREE_NODES // max(player.search.simulations for player in players)
+    fitting = MAX_TREE_NODES // max(player.algorithm.most_simulations for player in players)
     for player in players:
         algorithm, network = player.algorithm, load(player.network)
         if problem := algorithm.problem_with(network):

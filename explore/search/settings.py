@@ -73,6 +73,11 @@ class SearchSettings:
     forced_playouts: float = _puct_root(
         0.0, "A visited root move gets √(this · prior · visits) visits or more; KataGo has 2", 0, 20
     )
+    stopping: str = _only_if(group="dlshogi")(
+        "selfplay",
+        "`dlshogi`: stop early and extend as its self-play does, or spend what its engine does",
+        choices=("selfplay", "engine"),
+    )
     td_lambda: float = setting(1.0, "λ of the return that a simulation backs up", 0, 1)
     learning_rate: float = _pgs(
         0.003, f"The step of PGS's update; {UNFROZEN_RATE:.5f} for `pgs_unfrozen`", 0, 1000
@@ -143,13 +148,20 @@ def _schedule_is(*schedules: str) -> Need:
 
 
 def _starts_warm(player: Any) -> bool:
-    return player.temperature.start > 0 and player.temperature.schedule != "phases"
+    schedule = player.temperature.schedule  # dlshogi's never goes below 0.1
+    return schedule == "dlshogi" or (player.temperature.start > 0 and schedule != "phases")
+
+
+def _lasts(player: Any) -> bool:
+    temperature = player.temperature
+    return temperature.plies > 0 if temperature.schedule == "dlshogi" else temperature.active
 
 
 _LEVELS = tuple(f"temperature.{x}" for x in ("start", "end", "opening", "middlegame", "endgame"))
 _WARM = Need(lambda p: p.temperature.active or _starts_warm(p), "τ is 0 at every ply", _LEVELS)
-_LASTS = Need(lambda p: p.temperature.active, "temperature.plies is 0", ("temperature.plies",))
+_LASTS = Need(_lasts, "temperature.plies is 0", ("temperature.plies",))
 _CUT = Need(lambda p: p.temperature.value_cutoff is not None, "temperature.value_cutoff is not set")
+HAS_RANDOM_PLIES = (_schedule_is("dlshogi"), _LASTS)
 _STARTS = _schedule_is("step", "linear", "halflife", "dlshogi")
 _phase, _phase_length = _only_if(_schedule_is("phases")), _only_if(_schedule_is("phases"), _WARM)
 
@@ -184,11 +196,21 @@ class TemperatureSettings:
     cutoff_drop: float = _only_if(_schedule_is("dlshogi"), _CUT, _WARM, _LASTS, group="visits")(
         0.0, "`dlshogi`: the value cutoff falls this much every two plies", 0, 1, hint=THOUSANDTHS
     )
+    random2: float = _only_if(_schedule_is("dlshogi"), group="dlshogi")(
+        0.0,
+        "`dlshogi`: after `plies`, draw among the top two moves within this ratio of visits",
+        0,
+        100,
+    )
+
+    @property
+    def draws_second(self) -> bool:
+        return self.random2 > 1 and self.schedule == "dlshogi"
 
     @property
     def active(self) -> bool:
         if self.schedule == "phases":
             return max(self.opening, self.middlegame, self.endgame) > 0
         if self.schedule == "dlshogi":
-            return self.plies > 0
+            return self.plies > 0 or self.draws_second
         return self.end > 0 or (self.start > 0 and self.plies > 0)

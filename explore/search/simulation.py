@@ -12,7 +12,7 @@ from explore.jit import as_bool, as_int, borrowing_kernel, kernel, mix
 from explore.networks.cache import NOT_ENDING, Cache, find, follow
 from explore.networks.trunks import find_trunk
 from explore.search import noise, tree
-from explore.search.algorithms import gumbel, pgs, puct
+from explore.search.algorithms import dlshogi, gumbel, pgs, puct
 from explore.search.tree import NO_CHILD, RUNNING, Buffers, Edges, Forest, Nodes, Struct
 
 # A simulation that cannot go on says so with the status that its search should take.
@@ -33,8 +33,11 @@ def advance(forest: Forest, cache: Cache, buffers: Buffers, lane: int, lanes: in
         if search.node_count == 0 and not _plant(forest, slot, cache):
             continue
         outcome = SIMULATED
-        while outcome == SIMULATED and not _is_finished(search, nodes, edges):
-            if search.is_pgs_unfrozen and nodes[0].visits > search.next_update:
+        while outcome == SIMULATED:
+            if _is_finished(search, nodes, edges):
+                if not (search.is_dlshogi and dlshogi.extend(search, nodes, edges)):
+                    break
+            elif search.is_pgs_unfrozen and nodes[0].visits > search.next_update:
                 outcome = tree.PAUSED
             else:
                 outcome = _simulate(forest, slot, cache, buffers, as_bool(False))
@@ -98,6 +101,12 @@ def read_root(forest: Forest, slot: int, table: np.ndarray) -> tuple[int, float]
         puct.prune_forced(search, table[1], table[3], top, table[5])
     if nodes[0].visits == 1:
         return top, nodes[0].value
+    if search.is_dlshogi:
+        top = dlshogi.best_move(nodes, edges, table[6])
+        if table[6, top]:
+            return top, (1 + table[6, top]) / 2
+        if not table[2, top]:  # every move that was tried loses
+            return top, nodes[0].value
     if search.is_gumbel:
         top = gumbel.best_with_visits(search, nodes, edges, int(table[2, top]))
     return top, table[3, top]
@@ -119,6 +128,8 @@ def _plant(forest: Forest, slot: int, cache: Cache) -> bool:
     if not root.settled:
         temperature = search.policy_temperature * search.root_temperature
         tree.open_node(search, root, edges, cache, index, temperature)
+        if search.is_dlshogi:
+            dlshogi.drop_idle_moves(search, root, edges)
         if search.is_gumbel:
             gumbel.perturb_root(search, edges, root.edge_count)
         else:
@@ -129,11 +140,12 @@ def _plant(forest: Forest, slot: int, cache: Cache) -> bool:
 @borrowing_kernel
 def _is_finished(search: Struct, nodes: Nodes, edges: Edges) -> bool:
     root = nodes[0]
-    return (
-        root.settled
-        or root.visits > search.simulations
-        or (search.skip_forced and root.edge_count == 1)
-        or (search.stop_early and puct.leader_is_safe(search, nodes, edges))
+    if root.settled or (search.skip_forced and root.edge_count == 1):
+        return True
+    if search.is_dlshogi:
+        return dlshogi.should_stop(search, nodes, edges)
+    return root.visits > search.simulations or (
+        search.stop_early and puct.leader_is_safe(search, nodes, edges)
     )
 
 
@@ -153,6 +165,8 @@ def _simulate(forest: Forest, slot: int, cache: Cache, buffers: Buffers, guess: 
         index, depth = edges[edge_index].child, depth + 1
         node = nodes[index]
         if node.settled:
+            if search.is_dlshogi:
+                dlshogi.pass_proof_up(nodes, node)
             break
         trail[search.trail_length - 1 + depth] = node.key
         if node.edge_count == 0:
@@ -163,6 +177,8 @@ def _simulate(forest: Forest, slot: int, cache: Cache, buffers: Buffers, guess: 
             if search.edge_count + cache.entries[entry].move_count > len(edges):
                 return tree.OUT_OF_EDGES
             tree.open_node(search, node, edges, cache, entry, search.policy_temperature)
+            if search.is_dlshogi:
+                dlshogi.drop_idle_moves(search, node, edges)
             if search.is_pgs_unfrozen and not guess:
                 search.opened = index
                 return tree.PAUSED
@@ -191,6 +207,9 @@ def _simulate(forest: Forest, slot: int, cache: Cache, buffers: Buffers, guess: 
             last = search.trail_length + depth
             trail[last] = key
             tree.score_node(leaf, cache.entries[entry], trail, last, search.plies_left - depth - 1)
+            if search.is_dlshogi and not leaf.settled:
+                mover = (search.turn + depth + 1) % 2
+                dlshogi.compare_hands(leaf, trail, last, mover, forest.hand_gains)
         depth += 1
 
     if search.is_pgs and not guess:

@@ -24,6 +24,7 @@ class SearchResult(NamedTuple):
     value: float
     nodes: int = 0  # that alpha-beta searched
     variations: Sequence[Any] = ()  # and its principal one for each move
+    proofs: np.ndarray | None = None  # of dlshogi's search: see `tree.proof_of`
 
 
 def decayed(early: float, late: float, halflife: float, ply: int) -> float:
@@ -58,6 +59,8 @@ def temperature_at(settings: TemperatureSettings, ply: int) -> float:
 
 def move_distribution(result: SearchResult, settings: TemperatureSettings, ply: int) -> np.ndarray:
     """Chances in proportion to visits^(1/τ), or to priors^(1/τ) if nothing was visited."""
+    if (rivals := _close_rivals(result, settings, ply)) is not None:
+        return sharpened(rivals, 1.0, result.top)
     temperature = float(temperature_at(settings, ply))
     return sharpened(_weights(result, settings, ply), temperature, result.top)
 
@@ -66,6 +69,8 @@ def choose_move(result: SearchResult, settings: TemperatureSettings, ply: int, d
     """The index of the move that `draw`, uniform in (0, 1), picks."""
     if temperature := float(temperature_at(settings, ply)):
         return _drawn(_weights(result, settings, ply), temperature, result.top, draw)
+    if (rivals := _close_rivals(result, settings, ply)) is not None:
+        return _drawn(rivals, 1.0, result.top, draw)
     return result.top
 
 
@@ -110,9 +115,25 @@ def _within_cutoff(
         return result.values >= result.values[result.top] - cutoff
     # dlshogi walks down the moves by visits and stops at the first that falls short.
     margin = max(0.0, cutoff - ply // 2 * settings.cutoff_drop)
-    order = np.lexsort((-result.priors, -result.values, -result.visits))
-    allowed = np.empty(len(order), bool)
-    allowed[order] = np.logical_and.accumulate(
-        result.values[order] >= result.values[result.top] - margin
-    )
+    if result.proofs is None:
+        order = np.lexsort((-result.priors, -result.values, -result.visits))
+    else:
+        order = np.lexsort((-result.priors, -result.visits, -result.proofs))
+    values, allowed = result.values[order], np.empty(len(order), bool)
+    good_enough = (values >= values[0] - margin) & (result.visits[order] > 0)
+    allowed[order] = np.logical_and.accumulate(good_enough)
     return allowed
+
+
+def _close_rivals(
+    result: SearchResult, settings: TemperatureSettings, ply: int
+) -> np.ndarray | None:
+    """The visits of the top two moves alone, where dlshogi's `random2` draws between them."""
+    top, proofs = result.top, result.proofs
+    if proofs is None or not settings.draws_second or ply < settings.plies or proofs[top]:
+        return None
+    others = result.visits * (proofs == 0)
+    others[top] = 0
+    second, rivals = others.argmax(), np.zeros(len(others))
+    rivals[top], rivals[second] = result.visits[top], others[second]
+    return rivals if result.visits[top] < settings.random2 * others[second] else None

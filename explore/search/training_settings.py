@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from explore.fields import setting
+from explore.search.settings import HAS_RANDOM_PLIES
 
 
 @dataclass(frozen=True)
@@ -14,4 +15,11 @@ class TrainingSettings:
         0.45,
         group="network",
         hint="It is the loser's win rate: dlshogi's --threshold 0.99 is 0.005 here.",
+    )
+    random_plies: str = setting(
+        "keep",
+        "Whether the random plies of the `dlshogi` schedule are trained on: its `--train_random`",
+        choices=("keep", "skip"),
+        group="network",
+        needs=HAS_RANDOM_PLIES,
     )

@@ -41,19 +41,21 @@ _SETTINGS = [
     for field in (*fields(SearchSettings), *fields(NoiseSettings))
     if field.type is not str
 ]
-_OF_PLAYER = [(name, np.int64) for name in ("salt", "noise", "next_update")]
+_OF_PLAYER = [(name, np.int64) for name in ("salt", "noise", "next_update", "first_budget")]
 _ALGORITHM = [(f"is_{name}", np.bool_) for name in ALGORITHMS]
+_STOPPING = [("stops_as_engine", np.bool_)]
 ASKED = (  # what each question sets
-    dict.fromkeys(("slot", "seed", "game_seed", "trail_length", "plies_left"), np.int64)
-    | {"root_temperature": np.float64, "skip_forced": np.bool_, "stop_early": np.bool_}
+    dict.fromkeys(("slot", "seed", "game_seed", "trail_length", "plies_left", "turn"), np.int64)
+    | {"root_temperature": np.float64}
+    | dict.fromkeys(("skip_forced", "stop_early", "extends"), np.bool_)
 )
 _COUNTS = (
     "node_count edge_count updates "
-    "turn squares planes channels "  # of the root, and of the policy head
+    "squares planes channels "  # of the policy head
     "opened"  # the node for which pgs_unfrozen has paused
 )
 PROGRESS = ASKED | dict.fromkeys(_COUNTS.split(), np.int64)
-SEARCH = np.dtype([*_SETTINGS, *_OF_PLAYER, *_ALGORITHM, *PROGRESS.items()], align=True)
+SEARCH = np.dtype([*_SETTINGS, *_OF_PLAYER, *_ALGORITHM, *_STOPPING, *PROGRESS.items()], align=True)
 
 Struct = Any  # one element of a structured array
 Nodes = np.ndarray  # of one tree
@@ -67,6 +69,7 @@ class Forest(NamedTuple):
     edges: Edges
     trails: np.ndarray  # position keys: the game so far, then the simulation in progress
     requests: np.ndarray  # for positions that the cache lacks: see `simulation`
+    hand_gains: np.ndarray  # see `dlshogi.hand_gains`
 
 
 class Buffers(NamedTuple):
@@ -150,3 +153,12 @@ def move_value(child: Struct) -> float:
 @kernel
 def visits_of(nodes: Nodes, edge: Struct) -> int:
     return 0 if edge.child == NO_CHILD else nodes[edge.child].visits
+
+
+@kernel
+def proof_of(nodes: Nodes, edge: Struct) -> int:
+    """1 for a move that is known to win, -1 for one that is known to lose, and else 0."""
+    if edge.child == NO_CHILD or not nodes[edge.child].settled:
+        return 0
+    value = nodes[edge.child].value
+    return 1 if value == 0 else -1 if value == 1 else 0

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from explore.config import schema
 from explore.config.composition import MAX_FILES, SECTIONS, compose, compose_preset
+from explore.config.dlshogi.sweeps import require_flags
 from explore.config.engines import problem_with
 from explore.config.entries import PARAMS, Entry
 from explore.config.limits import TIME_LIMIT_KEYS, deadline_of, most_within_limit
@@ -66,6 +67,7 @@ def plan_sweep(name: str, overrides: Overrides) -> SweepPlan:
     if not 0 < len(swept) <= MAX_PARAMETERS:
         raise InputError(f"{path}: params: a sweep needs 1 to {MAX_PARAMETERS} keys to vary.")
     parameters = {key: parse_parameter(entry) for key, entry in swept.items()}
+    require_flags(source.player, swept.values())
     for key, parameter in parameters.items():
         if key in followers:
             raise followers[key].error(f"{key} is swept, and only the baseline can follow it.")
@@ -129,7 +131,7 @@ def _recipe(
     keys: Keys, sweep: SweepSettings, path: Path, run: RunSettings, baseline: Player
 ) -> RecipePlan | None:
     if GOALS[sweep.goal].advice_for != "training":
-        swept = (f"params.{key}" for key in SWEEPABLE_KEYS)
+        swept = (f"params.{key}" for key in (*SWEEPABLE_KEYS, "training."))
         keys.forbid((*LEARNING_KEYS, *TRAINING_ONLY, *swept), f"goal is {sweep.goal}", "goal")
         return None
     keys.forbid((f"{CONFIRM}.",), f"goal is {sweep.goal}", "")

@@ -117,3 +117,4 @@ class SweepResult:
     luck: float | None = None  # the `learning` goal: the standard deviation of a trial's Elo
     race: Outcome | None = None  # and its confirmation
     other_matches: list[Score] | None = None  # in which the baseline's or shorter runs were rated
+    selfplay_command: list[str] | None = None  # what to run, if the baseline came from dlshogi

@@ -52,20 +52,31 @@ class SearchedTurns:
         result = yield Question(
             position, compiled, ply, left, seed, self._exhaustive, own, job.seed
         )
-        self._values[ply] = result.value
-        if self._is_decided(ply, mover, won=False):
-            return Outcome(1 - mover, "resignation")
         temperature = job.players[mover].temperature
         choice = choose_move(result, temperature, ply, uniform(job.seed, 2 * ply + 1))
+        value = result.value
+        if choice != result.top and compiled.algorithm.like_dlshogi and result.visits[choice]:
+            value = float(result.values[choice])
+        self._values[ply] = value
+        if self._is_decided(ply, mover, won=False):
+            return Outcome(1 - mover, "resignation")
         visits = result.nodes or int(result.visits[choice] - result.noise_visits[choice])
         target = b""
-        if job.self_play and not is_quick:
+        if job.self_play and not is_quick and self._has_target(result, ply, mover):
             target = candidates_of(result, job.self_play.target_temperature)
         if self.trace:
             chances = move_distribution(result, temperature, ply)
             board = position.board  # type: ignore[attr-defined]
             self.trace.add(board, result, choice, chances, temperature_at(temperature, ply))
-        return Turn(int(result.moves[choice]), result.value, visits, choice == result.top, target)
+        return Turn(int(result.moves[choice]), value, visits, choice == result.top, target)
+
+    def _has_target(self, result: SearchResult, ply: int, mover: int) -> bool:
+        player = self._job.players[mover]
+        if self._compiled[mover].algorithm.like_dlshogi:
+            is_forced = len(result.moves) == 1 and result.visits[0]  # a mate has no visits
+            if is_forced or self._is_decided(ply, mover, won=True):
+                return False
+        return player.training.random_plies == "keep" or not is_random_ply(player.temperature, ply)
 
     def _is_quick(self, ply: int) -> bool:
         share = self._job.self_play.full_searches if self._job.self_play else 1

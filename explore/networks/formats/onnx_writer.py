@@ -1,10 +1,12 @@
 """Writes a graph as ONNX, with the names and the dynamic batch that dlshogi's engine expects."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import onnx
+import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
@@ -38,6 +40,25 @@ def write_onnx(graph: Graph, policy_size: int, path: Path) -> Path:
     with replacing(path) as unfinished:
         onnx.save(model, unfinished, format="protobuf")
     return path
+
+
+def widened(graph: Graph, planes: int) -> Graph:
+    """It takes so many planes in its second input, and reads the first ones as before."""
+    if planes == graph.scalars:
+        return graph
+    read, bounds = "input2/read", {"starts": [0], "ends": [graph.scalars], "axes": [1]}
+    if 0 < graph.opset < 10:
+        first, constants = Step("Slice", ["input2"], [read], bounds), {}
+    else:
+        constants = {f"{read}/{name}": torch.tensor(x) for name, x in bounds.items()}
+        first = Step("Slice", ["input2", *constants], [read])
+    steps = [
+        replace(step, inputs=[read if name == "input2" else name for name in step.inputs])
+        for step in graph.steps
+    ]
+    return replace(
+        graph, steps=[first, *steps], constants=graph.constants | constants, scalars=planes
+    )
 
 
 def _nodes(step: Step, opset: int) -> Iterator[onnx.NodeProto]:

@@ -3,6 +3,7 @@
 ALGORITHMS = {
     "raw": "raw:Raw",
     "puct": "puct:Puct",
+    "dlshogi": "dlshogi:Dlshogi",
     "gumbel": "gumbel:Gumbel",
     "mcs": "pgs:MonteCarloSearch",
     "pgs": "pgs:PolicyGradientSearch",

@@ -27,6 +27,7 @@ class Algorithm:
     resumes = True  # its moves are all that there is to a game in progress
     stops_early = False  # at τ = 0, once the most visited move cannot change
     skips_forced_moves = True
+    like_dlshogi = False  # it gives proofs, and records what dlshogi's self-play records
     needs_trunks = False  # what the network feeds its policy head
     # A class with `resume` and `learn`, which changes the policy during a tree search.
     adapter: ClassVar[Any] = None
@@ -36,6 +37,11 @@ class Algorithm:
     @property
     def cost(self) -> int:
         """Of one move."""
+        return self.search.simulations
+
+    @property
+    def most_simulations(self) -> int:
+        """That a tree must have room for."""
         return self.search.simulations
 
     @property

@@ -25,7 +25,7 @@ class HeadAdapter:
 
     def __init__(self, searcher: Any, search: Struct, question: Question, batch: Any) -> None:
         shape, adaptation = searcher.game.shape, question.adaptation or Adaptation()
-        search["turn"], search["squares"] = question.position.turn, shape.side**2
+        search["squares"] = shape.side**2
         search["planes"], search["channels"] = shape.policy_planes, batch.channels
         size = shape.policy_planes * (batch.channels + shape.side**2)
         if adaptation.head is None:

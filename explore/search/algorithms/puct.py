@@ -4,7 +4,16 @@ import numpy as np
 
 from explore.jit import as_bool, as_int, kernel, uniform
 from explore.search.algorithms.base import Algorithm
-from explore.search.tree import DLSHOGI, NO_CHILD, Edges, Nodes, Struct, move_value, visits_of
+from explore.search.tree import (
+    DLSHOGI,
+    NO_CHILD,
+    Edges,
+    Nodes,
+    Struct,
+    move_value,
+    proof_of,
+    visits_of,
+)
 
 
 class Puct(Algorithm):
@@ -22,7 +31,7 @@ def select(search: Struct, nodes: Nodes, edges: Edges, index: int, boost_chance:
     first, end = node.first_edge, node.first_edge + node.edge_count
     visits = node.visits - 1
     weight, reduction = _prior_weight(search, visits, index == 0), search.fpu_reduction
-    forcing = 0.0
+    forcing, is_dlshogi = 0.0, search.is_dlshogi
     if index == 0:
         reduction, forcing = search.fpu_reduction_root, search.forced_playouts * visits
 
@@ -38,15 +47,26 @@ def select(search: Struct, nodes: Nodes, edges: Edges, index: int, boost_chance:
                 fresh, fresh_prior = edge_index, prior
             continue
         child = nodes[edge.child]
+        if is_dlshogi:
+            visited_prior += edge.prior * child.visits  # it counts a move at every visit
+            proof = proof_of(nodes, edge)
+            if proof > 0:
+                return edge_index
+            if proof:
+                continue
+        else:
+            visited_prior += edge.prior
         if child.visits * child.visits < forcing * edge.prior:
             return edge_index
-        visited_prior += edge.prior
         score = move_value(child) + weight * prior / (1 + child.visits)
         if score > best_score:
             best, best_score = edge_index, score
     if fresh < 0:
-        return best
-    urgency = max(0.0, node.total / node.visits - reduction * np.sqrt(visited_prior))
+        return max(best, first)  # no move is best if all are proved to lose
+    mean = node.total / node.visits
+    if is_dlshogi:  # without the node's own value
+        mean = (node.total - node.value) / max(visits, 1)
+    urgency = max(0.0, mean - reduction * np.sqrt(visited_prior))
     score = urgency + weight * fresh_prior
     return fresh if score > best_score or (score == best_score and fresh < best) else best
 
@@ -80,15 +100,24 @@ def prune_forced(
 
 
 @kernel
+def leading_visits(nodes: Nodes, edges: Edges) -> tuple[int, int, int]:
+    """The two largest counts at the root, and the first move that has the largest."""
+    most = second = leader = 0
+    for index in range(nodes[0].edge_count):
+        visits = visits_of(nodes, edges[index])
+        if visits > most:
+            leader = index
+        most, second = max(most, visits), max(second, min(most, visits))
+    return most, second, leader
+
+
+@kernel
 def leader_is_safe(search: Struct, nodes: Nodes, edges: Edges) -> bool:
     """Whether the most visited root move stays so, wherever the remaining simulations go."""
     remaining = search.simulations - (nodes[0].visits - 1)
     if 2 * remaining > search.simulations + 1:
         return False
-    most = second = 0
-    for index in range(nodes[0].edge_count):
-        visits = visits_of(nodes, edges[index])
-        most, second = max(most, visits), max(second, min(most, visits))
+    most, second, _ = leading_visits(nodes, edges)
     lead = most - second
     if lead > remaining or lead < max(1, remaining - 1):
         return lead > remaining
