@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-TUNED_ON = ("bowl", "lopsided", "ridge")  # the tuner's own constants were chosen on these
-HELD_OUT = ("two peaks", "idle keys")
+# The tuner's own constants were chosen on these.
+TUNED_ON = ("bowl", "lopsided", "ridge", "two peaks", "idle keys")
+HELD_OUT = ("two hills", "few keys")
 NAMES = (*TUNED_ON, "flat", "constrained", *HELD_OUT)
 PEAK_ELO = 60.0
 LEAST_VARIETY = 0.4
@@ -31,7 +32,8 @@ class Surface:
     def active_keys(self):
         """How many have a best value. They come first."""
         keys = len(self.centre)
-        return {"flat": 0, "idle keys": max(1, keys // 4)}.get(self.name, keys)
+        fewer = {"flat": 0, "idle keys": max(1, keys // 4), "few keys": max(1, keys // 3)}
+        return fewer.get(self.name, keys)
 
     def elo(self, points):
         offset = (np.asarray(points) - self.centre)[..., : self.active_keys]
@@ -42,7 +44,18 @@ class Surface:
             side = offset * np.sign(self.direction)
             loss = np.where(side > 0, 3 * steepness * side**2, 40 * (1 - np.exp(-12 * side**2)))
             return PEAK_ELO - loss.sum(axis=-1)
+        if self.name == "few keys":  # they are skewed, unequal, and each depends on the one before
+            offset[..., 1:] += 0.4 * offset[..., :-1]
+            skewed = 3 * offset * np.sign(self.direction[: self.active_keys])
+            sizes = steepness / 3 * 0.7 ** np.arange(self.active_keys)
+            return PEAK_ELO - (np.exp(skewed) - 1 - skewed) @ sizes
         squared = (offset**2).sum(axis=-1)
+        if self.name == "two hills":  # a wider one, 20 Elo lower, lies in a slanted direction
+            along = offset @ self._inward()
+            high, low = np.exp(-((along / 0.25) ** 2)), np.exp(-(((along - 0.5) / 0.3) ** 2))
+            return (
+                PEAK_ELO - 80 + np.maximum(80 * high, 60 * low) - steepness * (squared - along**2)
+            )
         if self.name == "ridge":  # a slanted crest that falls gently along its length
             along = (offset @ self.direction) ** 2
             return PEAK_ELO - 3 * steepness * (squared - along) - steepness / 4 * along
