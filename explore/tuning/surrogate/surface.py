@@ -4,11 +4,12 @@ It is a weighted sum of features. They come in groups, and the data decide how l
 each group are. So a key that does nothing soon stops costing games.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg.lapack import dtrtri
 from scipy.spatial.distance import cdist
 
 from explore.tuning.surrogate.space import Space
@@ -31,11 +32,11 @@ class Features:
 
     def __init__(self, space: Space, tried: np.ndarray) -> None:
         self._space, count = space, len(space)
-        own = [_own_features(*key) for key in zip(space.units, space.unordered, strict=True)]
+        own, even = _fixed_parts(space)
         self._tables = [np.hstack(groups) for groups in own]
         self._pairs = np.triu_indices(count, 1)
         # The joint effect is exact at its anchors, so those are mostly where the trials are.
-        anchors = np.vstack([space.spread(EVEN_ANCHORS, 0), tried[-TRIAL_ANCHORS:]])
+        anchors = np.vstack([even, tried[-TRIAL_ANCHORS:]])
         self._anchors = self._placed(np.unique(anchors, axis=0))
         self._whiten = _whitening(_matern(cdist(self._anchors, self._anchors)), len(anchors))
         widths = [1, *(x.shape[1] for groups in own for x in groups)]
@@ -82,8 +83,9 @@ class Surface:
         first_medians, medians = medians, medians.copy()
         for _ in range(ROUNDS):
             targets, precisions = observe(rows @ self.weights)
-            weighted = rows.T * (precisions / self.noise)
-            self._evidence = weighted @ rows, weighted @ targets
+            trust = np.sqrt(precisions / self.noise)
+            weighted = rows * trust[:, None]
+            self._evidence = weighted.T @ weighted, (trust * targets) @ weighted
             self.weights, self.root = self._posterior(self._log_sizes)
             # A Newton step toward the likeliest sizes, in the terms of MacKay's evidence framework.
             prior = np.exp(2 * self._log_sizes)[self._groups]
@@ -112,8 +114,15 @@ class Surface:
     def _posterior(self, log_sizes: np.ndarray) -> _Posterior:
         gram, projected = self._evidence
         factor = np.linalg.cholesky(gram + np.diag(np.exp(-2 * log_sizes)[self._groups]))
-        root = solve_triangular(factor, np.eye(len(gram)), lower=True, check_finite=False)
-        return _Posterior(cho_solve((factor, True), projected, check_finite=False), root)
+        root = dtrtri(factor.T)[0].T
+        return _Posterior(root @ projected @ root, root)
+
+
+@functools.lru_cache(maxsize=4)
+def _fixed_parts(space: Space) -> tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]:
+    """Each key's own features, and the even anchors."""
+    own = [_own_features(*key) for key in zip(space.units, space.unordered, strict=True)]
+    return own, space.spread(EVEN_ANCHORS, 0)
 
 
 def _own_features(units: np.ndarray, unordered: bool) -> tuple[np.ndarray, np.ndarray]:
