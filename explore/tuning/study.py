@@ -72,8 +72,8 @@ class Tuner:
     def propose_wave(self, duels: int) -> list[tuple[Params, list[int]]]:
         """Settings, each with its opponents for so many duels."""
         settings, design = self.propose(), self._ours.design_for(self._frozen)
-        points = zip(settings, self._space.points_of(settings), strict=True)
-        return [(params, design.opponents(point, duels)) for params, point in points]
+        opponents = design.opponents(self._space.points_of(settings), duels)
+        return list(zip(settings, opponents, strict=True))
 
     def propose(self) -> list[Params]:
         """It asks a copy of the study, so that a stop leaves no trial RUNNING in the stored one."""

@@ -5,11 +5,13 @@ from collections import Counter
 import numpy as np
 
 from explore.tuning.surrogate.model import BASELINE, Model
+from explore.tuning.surrogate.optimum import contenders
 
 CONTENDERS = 32
-MIRROR_RADII = (0.08, 0.14, 0.2, 0.3)
-MIRRORED, WIDE = 40, 48  # candidates at each radius, and from all over the space
-NEARLY_ENOUGH, LEAST_CANDIDATES = 0.85, 64  # a share of the variety that is needed
+MIRRORED, WIDE = 64, 4  # candidate pairs, and single candidates from all over the space
+# From a pair's centre, as a share of each range. Farther measures with less noise, but more bias.
+REACH, UNEVEN = (0.12, 0.2), 0.15
+NEARLY_ENOUGH, LEAST_CANDIDATES = 0.85, 32  # a share of the variety that is needed
 LATEST_OPPONENTS = 48
 BASELINE_EVERY = 4  # trials
 
@@ -24,44 +26,65 @@ class Design:
     def __init__(self, model: Model, games: float) -> None:
         """`games` are those of one trial."""
         self._model, self._games = model, games
-        self._contenders = model.optima(model.draws(CONTENDERS), 6)
+        self._favourite, self._contenders = contenders(model, CONTENDERS)
         features = model.features(self._contenders)
-        self._questions = features - features.mean(0)
-        self._root = model.strength.root
-        self._played = list(model.points)
+        # Trials that trusted the likeliest shape would never find out that it is wrong.
+        self._root = model.strength.wary_root()
+        questions = (features - features.mean(0)) @ self._root.T
+        # What a doubt costs grows with its deviation, not with its variance.
+        doubts = np.linalg.norm(questions, axis=1, keepdims=True)
+        self._questions = questions / np.sqrt(doubts + 1e-9)
+        self._earlier = model.points[-LATEST_OPPONENTS:]
 
     def trials(self, count: int) -> np.ndarray:
-        """In twos that suit each other as opponents, such as on opposite sides of a peak."""
-        model, space, rng = self._model, self._model.space, self._model.rng
-        centres = self._contenders[rng.integers(CONTENDERS, size=MIRRORED * len(MIRROR_RADII))]
-        steps = rng.choice([-1, 1], centres.shape) * np.repeat(MIRROR_RADII, MIRRORED)[:, None]
-        steps *= rng.uniform(0.5, 1.3, steps.shape)
-        wide = rng.integers(space.sizes, size=(WIDE, len(space)))
-        points = np.vstack([space.moved(centres, steps), space.moved(centres, -steps), wide])
-        points = self._varied_enough(points)
-        features, root, chosen = model.features(points), self._root, []
+        """In twos: the second will play the first, and the first an earlier trial."""
+        points = self._varied_enough(self._candidates())
+        forecast = _Forecast(
+            self._model, self._root, self._questions, np.vstack([points, self._earlier])
+        )
+        new = np.arange(len(points))
+        played, chosen = [BASELINE, *range(len(points), len(points) + len(self._earlier))], []
         for _ in range(count // 2):
-            gains = self._gains(features, features, root, self._games)
-            first, second = np.unravel_index(gains.argmax(), gains.shape)
-            root = self._after(root, features[first] - features[second], self._games)
-            chosen += [points[first], points[second]]
-        return np.array(chosen)
+            openers = forecast.gains(new, np.array(played), self._games)
+            gains = forecast.gains(new, new, self._games) + openers.max(1, keepdims=True)
+            first, second = divmod(int(gains.argmax()), len(new))
+            forecast.play(first, played[openers[first].argmax()], self._games)
+            forecast.play(second, first, self._games)
+            played += [first, second]
+            chosen += [first, second]
+        return points[chosen]
 
-    def opponents(self, point: np.ndarray, duels: int) -> list[int]:
-        """For the next trial. Only earlier ones, so that a sweep can stop after any trial."""
-        number, games = len(self._played), self._games / duels
-        others = [BASELINE, *range(max(0, number - LATEST_OPPONENTS), number)]
-        features = self._model.features(np.array([point, *(self._played[n] for n in others[1:])]))
-        own, features[0] = features[:1].copy(), 0
-        chosen: Counter[int] = Counter()
-        for duel in range(duels):
-            gains = self._gains(own, features, self._root, games)[0]
-            # Some games against the baseline keep every trial's own Elo near the ground.
-            place = 0 if duel == 0 and number % BASELINE_EVERY == 0 else int(gains.argmax())
-            self._root = self._after(self._root, own[0] - features[place], games)
-            chosen[place] += 1
-        self._played.append(point)
-        return [others[place] for place in chosen.elements()]
+    def opponents(self, wave: np.ndarray, duels: int) -> list[list[int]]:
+        """Only earlier trials, so that a sweep can stop after any trial."""
+        points, games = np.vstack([self._earlier, wave]), self._games / duels
+        forecast = _Forecast(self._model, self._root, self._questions, points)
+        skipped, everyone = len(self._model.points) - len(self._earlier), []
+        for place in range(len(self._earlier), len(points)):
+            others, chosen = np.arange(BASELINE, place), Counter[int]()
+            for duel in range(duels):
+                other = int(others[forecast.gains(np.array([place]), others, games).argmax()])
+                # Some games against the baseline keep every trial's own Elo near the ground.
+                if duel == 0 and (place + skipped) % BASELINE_EVERY == 0:
+                    other = BASELINE
+                forecast.play(place, other, games)
+                chosen[other if other == BASELINE else other + skipped] += 1
+            everyone.append([*chosen.elements()])
+        return everyone
+
+    def _candidates(self) -> np.ndarray:
+        """Two settings that mirror each other measure the slope between them in every key at once.
+
+        Whatever bends the same way on both sides cancels, so the model need not know it.
+        """
+        space, rng = self._model.space, self._model.rng
+        centres = self._contenders[rng.integers(CONTENDERS, size=MIRRORED)]
+        centres[::2] = self._favourite
+        steps = rng.choice([-1, 1], centres.shape) * rng.uniform(*REACH, (MIRRORED, 1))
+        steps *= rng.uniform(1 - UNEVEN, 1 + UNEVEN, steps.shape)
+        wide = rng.integers(space.sizes, size=(WIDE, len(space)))
+        mirrored = space.moved(centres, steps), space.moved(centres, -steps)
+        # Only a trial at the centre tells a peak from the dip between two.
+        return np.vstack([*mirrored, wide, self._contenders[::4], self._favourite])
 
     def _varied_enough(self, points: np.ndarray) -> np.ndarray:
         """Games far from the settings that could win help only if the model is right."""
@@ -73,23 +96,31 @@ class Design:
             varieties >= min(NEARLY_ENOUGH * least, np.sort(varieties)[-LEAST_CANDIDATES])
         ]
 
-    def _gains(
-        self, firsts: np.ndarray, seconds: np.ndarray, root: np.ndarray, games: float
-    ) -> np.ndarray:
-        """By how much each duel would lower the variance of the contenders' differences."""
-        model, sides = self._model, [x @ root.T for x in (firsts, seconds)]
-        told = [side @ (root @ self._questions.T) for side in sides]
-        gaps = (firsts @ model.strength.weights)[:, None] - seconds @ model.strength.weights
-        noise = model.strength.noise / model.precision(games, gaps)
-        return _squared_distances(*told) / (_squared_distances(*sides) + noise)
 
-    def _after(self, root: np.ndarray, row: np.ndarray, games: float) -> np.ndarray:
-        """The root of the covariance once a duel is played (Potter's update)."""
-        model, spread = self._model, root @ row
-        noise = model.strength.noise / model.precision(games, row @ model.strength.weights)
-        total = spread @ spread + noise
-        return root - np.outer(spread, spread @ root) / (total + np.sqrt(total * noise))
+class _Forecast:
+    """The doubt that planned duels will leave. Players are places in `points`, or the baseline."""
 
+    def __init__(
+        self, model: Model, root: np.ndarray, questions: np.ndarray, points: np.ndarray
+    ) -> None:
+        features = np.vstack([model.features(points), np.zeros(len(model.features.groups))])
+        doubts = features @ root.T
+        self._model, self._strengths = model, features @ model.strength.weights
+        # Covariances of the players' strengths: with each other, and with the questions.
+        self._among, self._told = doubts @ doubts.T, doubts @ questions.T
 
-def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return (first**2).sum(1)[:, None] + (second**2).sum(1) - 2 * first @ second.T
+    def gains(self, firsts: np.ndarray, seconds: np.ndarray, games: float) -> np.ndarray:
+        """By how much each duel would lower the variance of the answers."""
+        told, own = self._told, self._among.diagonal()
+        power = (told**2).sum(1)
+        learned = power[firsts, None] + power[seconds] - 2 * told[firsts] @ told[seconds].T
+        doubt = own[firsts, None] + own[seconds] - 2 * self._among[firsts][:, seconds]
+        gaps = self._strengths[firsts, None] - self._strengths[seconds]
+        return np.asarray(learned / (doubt + self._model.duel_variance(games, gaps)))
+
+    def play(self, first: int, second: int, games: float) -> None:
+        shared, told = (x[first] - x[second] for x in (self._among, self._told))
+        noise = self._model.duel_variance(games, self._strengths[first] - self._strengths[second])
+        shares = shared[:, None] / (shared[first] - shared[second] + noise)
+        self._among -= shares * shared
+        self._told -= shares * told

@@ -9,6 +9,7 @@ from explore.rating.elo import Z_95, Rating
 from explore.tuning.parameters import Choice
 from explore.tuning.results import Effect, Estimates, FrontPoint
 from explore.tuning.surrogate.model import Model
+from explore.tuning.surrogate.optimum import optima
 from explore.tuning.surrogate.space import Params
 
 DRAWS = 160
@@ -23,7 +24,7 @@ class Reading:
         self._measured = [number for number, trial in enumerate(model.trials) if not trial.failed]
         self._elo = [ratings[number].elo for number in self._measured]
         self._draws = model.draws(DRAWS)
-        self._optima = model.optima(self._draws, 8)
+        self._optima = optima(model, self._draws, 8)
 
     def estimates(self) -> Estimates:
         varied = [key for key, size in enumerate(self._space.sizes) if size > 1]

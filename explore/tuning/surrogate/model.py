@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from explore.rating.elo import moments
+from explore.rating.elo import PAIR_SCORES
+from explore.tuning.surrogate.optimum import best_on_average
 from explore.tuning.surrogate.space import Params, Space
-from explore.tuning.surrogate.surface import Features, Surface
+from explore.tuning.surrogate.surface import HILL, Features, Surface
 
 BASELINE = -1  # as an opponent; any other is a trial's number
 # Strength is in logits of the score, of which one is 174 Elo.
 STRENGTH_SCALE, VARIETY_SCALE, VARIETY_ERROR = 0.25, 0.1, 0.004
 SHORTFALL = 100.0  # puts a setting that is short of variety below every other
-RADII = (0.25, 0.1, 0.04, 0.015)
 
 
 class Duel(NamedTuple):
@@ -76,6 +76,10 @@ class Model:
         self._varieties.append((params, variety))
         self.__dict__.pop("variety", None)
 
+    def mean(self, copies: int = 1) -> Belief:
+        variety = np.tile(self.limits.weights, (copies, 1)) if self.limits else None
+        return Belief(np.tile(self.strength.weights, (copies, 1)), variety)
+
     def draws(self, count: int) -> Belief:
         limits = self.limits
         return Belief(
@@ -84,50 +88,30 @@ class Model:
 
     def best(self, caution: float = 0.5) -> np.ndarray:
         """The best point on average, with variety taken `caution` deviations below its mean."""
-        limits = self.limits
-        variety = np.tile(limits.weights, (4, 1)) if limits else None
-        means = Belief(np.tile(self.strength.weights, (4, 1)), variety)
-        points = self.optima(means, 48, caution)
-        return points[self.merit(means, points[:, None], caution).argmax()]
-
-    def optima(self, belief: Belief, tries: int, caution: float = 0.0) -> np.ndarray:
-        """The best point of each guess, by a search that closes in with so many tries a step."""
-        space, rng, guesses = self.space, self.rng, np.arange(len(belief.strength))
-        pool = np.vstack([self.points, rng.integers(space.sizes, size=(256, len(space)))])
-        points = pool[self.merit(belief, pool[None], caution).argmax(1)]
-        for radius in RADII:
-            # One key at a time works with many keys. All at once follows a ridge or a limit.
-            together = [np.ones(len(space))] * (4 if belief.variety is not None else 2)
-            for moving in [*np.eye(len(space))[space.sizes > 1], *together]:
-                reach = np.maximum(radius / np.sqrt(moving.sum() ** 0.5), 0.5 / space.sizes)
-                steps = rng.standard_normal((len(points), tries, len(space))) * reach * moving
-                steps[:, 0] = 0
-                near = space.moved(points[:, None], steps)
-                points = near[guesses, self.merit(belief, near, caution).argmax(1)]
-        return points
+        return best_on_average(self, caution)
 
     def merit(self, belief: Belief, points: np.ndarray, caution: float = 0.0) -> np.ndarray:
         """Orders `points[guess, n]` by the goal. With one row of points, all guesses share it."""
         features = self.features(points.reshape(-1, len(self.space))).reshape(*points.shape[:2], -1)
-        strength = (features @ belief.strength[:, :, None])[..., 0]
+        strength = _weighted(features, belief.strength)
         if belief.variety is None:
             return strength
         assert self.variety and self.problem.least_variety is not None
-        spare = (features @ belief.variety[:, :, None])[..., 0] - self.problem.least_variety
+        spare = _weighted(features, belief.variety) - self.problem.least_variety
         if caution:
             spare -= caution * np.linalg.norm(features @ self.variety.root.T, axis=-1)
         return np.where(spare >= 0, strength, spare - SHORTFALL)
 
-    def precision(self, games: np.ndarray | float, gaps: np.ndarray) -> np.ndarray:
+    def duel_variance(self, games: float, gaps: np.ndarray) -> np.ndarray:
         """Of the gap in strength that so many games measure."""
-        return games * _spread(gaps)
+        return np.asarray(self.strength.noise / (games * _spread(gaps)))
 
     def _fit_strength(self) -> Surface:
         duels = [(n, duel) for n, trial in enumerate(self.trials) for duel in trial.duels]
         players = np.vstack([self.features(self.points), np.zeros(len(self.features.groups))])
         rows = players[[n for n, _ in duels]] - players[[duel.opponent for _, duel in duels]]
-        games = np.array([2 * sum(duel.pentanomial) for _, duel in duels])
-        scores = np.array([moments(duel.pentanomial)[0] for _, duel in duels])
+        counts = np.array([duel.pentanomial for _, duel in duels]).reshape(-1, len(PAIR_SCORES))
+        games, scores = 2 * counts.sum(1), counts @ PAIR_SCORES / counts.sum(1)
         if self.problem.baseline:  # which surely plays as well as itself
             rows = np.vstack([rows, self.features(self.space.points_of([self.problem.baseline]))])
             games, scores = np.append(games, 20_000), np.append(scores, 0.5)
@@ -135,11 +119,17 @@ class Model:
         def observe(gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """A step of logistic regression, by weighted least squares."""
             steps = ((scores - expit(gaps)) / _spread(gaps)).clip(-4, 4)
-            return gaps + steps, self.precision(games, gaps)
+            return gaps + steps, games * _spread(gaps)
 
-        return Surface(self.features, rows, observe, STRENGTH_SCALE)
+        return Surface(self.features, rows, observe, STRENGTH_SCALE, HILL)
+
+
+def _weighted(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    if len(features) == 1:  # all guesses share them, and one product is much faster
+        return np.asarray(weights @ features[0].T)
+    return np.asarray(features @ weights[:, :, None])[..., 0]
 
 
 def _spread(gaps: np.ndarray) -> np.ndarray:
     """The variance of one game's score."""
-    return np.asarray(expit(gaps) * expit(-gaps)).clip(0.01)
+    return np.asarray(np.maximum((1 - np.tanh(gaps / 2) ** 2) / 4, 0.01))

@@ -25,6 +25,7 @@ class Space:
             np.array([parameter.unit_of(value) for value in values])
             for parameter, values in zip(parameters.values(), self.levels, strict=True)
         ]
+        self._all_units, self._starts = np.hstack(self.units), self.sizes.cumsum() - self.sizes
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -46,7 +47,7 @@ class Space:
         )
 
     def units_of(self, points: np.ndarray) -> np.ndarray:
-        return np.stack([units[points[..., key]] for key, units in enumerate(self.units)], -1)
+        return self._all_units[points + self._starts]
 
     def nearest(self, units: np.ndarray) -> np.ndarray:
         borders = ((own[1:] + own[:-1]) / 2 for own in self.units)

@@ -9,22 +9,39 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
 from scipy.spatial.distance import cdist
 
 from explore.tuning.surrogate.space import Space
 
 WIGGLE_LENGTH, WIGGLES = 0.45, 8  # of one key's effect, beyond its slope and bend
-JOINT_LENGTH = 0.6  # of the effect of all keys together, when there are two
+# Of the effect of all keys together, when there are two. With many keys, trials lie too far apart
+# to show its detail, so the length grows faster than their distances do.
+JOINT_LENGTH, JOINT_GROWTH = 0.35, 1.5
 EVEN_ANCHORS, TRIAL_ANCHORS = 32, 64
-# Log-normal priors of each group's size, as a median in units of `scale`, and a spread.
-LEVEL, BEND, WIGGLE, PAIRS, JOINT = (5.0, 0.01), (1.5, 1.0), (0.75, 0.6), (2.0, 0.8), (0.25, 1.0)
-ROUNDS = 12
+ROUNDS, SIZE_STEPS = 5, 2
 PRIOR_ROWS = 8  # the weight of the belief that the noise is as large as it is said to be
 PRIOR_KEYS = 0.5  # likewise for the medians of the groups' sizes
 SIZE_DRAWS = 4
 # From the fitted values of the rows: the values to fit next, and the inverse of their variances.
 Observe = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+class Prior(NamedTuple):
+    """Each group's size is log-normal: a median in units of `scale`, and a spread."""
+
+    level: tuple[float, float] = 5.0, 0.01
+    bend: tuple[float, float] = 1.5, 1.0
+    wiggle: tuple[float, float] = 0.75, 0.6
+    pairs: tuple[float, float] = 2.0, 0.8
+    joint: tuple[float, float] = 0.25, 1.0
+    peaked: float = 0.0  # how far a key is expected to bend downward, in units of its group's size
+
+
+ANY_SHAPE = Prior()
+# Mostly a plain hill. The wide spreads let the games show that it is not.
+HILL = Prior(bend=(1.25, 1.0), wiggle=(0.15, 1.4), joint=(0.2, 1.3), peaked=1.5)
 
 
 class Features:
@@ -42,20 +59,25 @@ class Features:
         widths = [1, *(x.shape[1] for groups in own for x in groups)]
         widths += [len(self._pairs[0]), self._whiten.shape[1]]
         self.groups = np.repeat(np.arange(len(widths)), widths)
-        pairs = (PAIRS[0] / np.sqrt(count), PAIRS[1])
-        self.priors = np.array([LEVEL, *[BEND, WIGGLE] * count, pairs, JOINT])
         self.alike = slice(1, -2, 2), slice(2, -2, 2)  # all keys' bends, and their wiggles
+        self.bends = self.groups.searchsorted(1 + 2 * np.flatnonzero(~space.unordered)) + 1
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        centred = (self._space.units_of(points) - 0.5) * 2 * ~self._space.unordered
+        units = self._space.units_of(points)
+        centred = (2 * units - 1) * ~self._space.unordered
         return np.hstack(
             [
                 np.ones((len(points), 1)),
-                *(table[points[:, key]] for key, table in enumerate(self._tables)),
+                *(table.take(points[:, key], 0) for key, table in enumerate(self._tables)),
                 centred[:, self._pairs[0]] * centred[:, self._pairs[1]],
                 _matern(cdist(self._placed(points), self._anchors)) @ self._whiten,
             ]
         )
+
+    def by_group(self, prior: Prior) -> np.ndarray:
+        count = len(self._space)
+        pairs = prior.pairs[0] / np.sqrt(count), prior.pairs[1]
+        return np.array([prior.level, *[prior.bend, prior.wiggle] * count, pairs, prior.joint])
 
     def _placed(self, points: np.ndarray) -> np.ndarray:
         """In lengths of the joint effect. Choices without order are all equally far apart."""
@@ -63,7 +85,7 @@ class Features:
         columns = [space.units_of(points)[:, ~space.unordered]]
         for key in np.flatnonzero(space.unordered):
             columns.append(0.35 * (points[:, [key]] == np.arange(space.sizes[key])))
-        return np.hstack(columns) / (JOINT_LENGTH * np.sqrt(len(space) / 2))
+        return np.hstack(columns) / (JOINT_LENGTH * (len(space) / 2) ** JOINT_GROWTH)
 
 
 class _Posterior(NamedTuple):
@@ -75,32 +97,53 @@ class Surface:
     """Each row of data is a sum of features, such as one setting's less another's."""
 
     def __init__(
-        self, features: Features, rows: np.ndarray, observe: Observe, scale: float
+        self,
+        features: Features,
+        rows: np.ndarray,
+        observe: Observe,
+        scale: float,
+        prior: Prior = ANY_SHAPE,
     ) -> None:
-        self._groups = features.groups
-        medians, spreads = np.log(scale * features.priors[:, 0]), features.priors[:, 1]
-        self._log_sizes, self.noise, self.weights = medians, 1.0, np.zeros(len(self._groups))
-        first_medians, medians = medians, medians.copy()
+        self._groups, self._alike = features.groups, features.alike
+        self._leanings = np.zeros(len(self._groups))
+        self._leanings[features.bends] = -prior.peaked
+        medians, self._spreads = features.by_group(prior).T
+        self._medians = np.log(scale * medians)
+        self._log_sizes, self.noise, self.weights = self._medians, 1.0, np.zeros(len(self._groups))
         for _ in range(ROUNDS):
             targets, precisions = observe(rows @ self.weights)
             trust = np.sqrt(precisions / self.noise)
             weighted = rows * trust[:, None]
             self._evidence = weighted.T @ weighted, (trust * targets) @ weighted
-            self.weights, self.root = self._posterior(self._log_sizes)
-            # A Newton step toward the likeliest sizes, in the terms of MacKay's evidence framework.
-            prior = np.exp(2 * self._log_sizes)[self._groups]
-            learned, power = (
-                np.bincount(self._groups, x, len(medians))
-                for x in (1 - (self.root**2).sum(0) / prior, self.weights**2 / prior)
-            )
-            slope = power - learned - (self._log_sizes - medians) / spreads**2
-            self._sureness = power + learned + 1 / spreads**2
-            self._log_sizes = self._log_sizes + slope / self._sureness
-            for kind in features.alike:  # what most keys are like is the best guess for each
-                shifts = (self._log_sizes - first_medians)[kind]
-                medians[kind] = first_medians[kind] + shifts.sum() / (len(shifts) + PRIOR_KEYS)
+            for _ in range(SIZE_STEPS):
+                self.weights, self.root = self._posterior(self._log_sizes)
+                learned = self._resize()
             misfit = precisions @ (targets - rows @ self.weights) ** 2
-            self.noise = (PRIOR_ROWS + misfit) / (PRIOR_ROWS + max(0, len(rows) - learned.sum()))
+            self.noise = (PRIOR_ROWS + misfit) / (PRIOR_ROWS + max(0, len(rows) - learned))
+
+    def _resize(self) -> float:
+        """A Newton step toward the likeliest sizes, in the terms of MacKay's evidence framework.
+
+        Returns how many weights the data have settled.
+        """
+        medians, sizes = self._medians.copy(), np.exp(self._log_sizes)[self._groups]
+        for kind in self._alike:  # what most keys are like is the best guess for each
+            shifts = (self._log_sizes - medians)[kind]
+            medians[kind] += shifts.sum() / (len(shifts) + PRIOR_KEYS)
+        relative = self.weights / sizes
+        settled = 1 - np.einsum("ij,ij->j", self.root, self.root) / sizes**2
+        learned, power, leaning = (
+            np.bincount(self._groups, x, len(medians))
+            for x in (settled, relative**2, relative * self._leanings)
+        )
+        slope = power - leaning - learned - (self._log_sizes - medians) / self._spreads**2
+        self._sureness = power + learned + 1 / self._spreads**2
+        self._log_sizes = self._log_sizes + slope / self._sureness
+        return float(learned.sum())
+
+    def wary_root(self) -> np.ndarray:
+        """The doubt if every group is on the large side of what the data allow."""
+        return self._posterior(self._log_sizes + self._sureness**-0.5).root
 
     def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Plausible weights. The groups' sizes are drawn too: few trials cannot settle them."""
@@ -113,9 +156,10 @@ class Surface:
 
     def _posterior(self, log_sizes: np.ndarray) -> _Posterior:
         gram, projected = self._evidence
-        factor = np.linalg.cholesky(gram + np.diag(np.exp(-2 * log_sizes)[self._groups]))
-        root = dtrtri(factor.T)[0].T
-        return _Posterior(root @ projected @ root, root)
+        sizes = np.exp(log_sizes)[self._groups]
+        factor = cholesky(gram + np.diag(sizes**-2), lower=True, check_finite=False)
+        root = dtrtri(factor, lower=True, overwrite_c=True)[0]
+        return _Posterior(root @ (projected + self._leanings / sizes) @ root, root)
 
 
 @functools.lru_cache(maxsize=4)
@@ -148,5 +192,5 @@ def _whitening(kernel: np.ndarray, most: int) -> np.ndarray:
 
 def _matern(distances: np.ndarray) -> np.ndarray:
     """Of order 5/2, which allows cliffs."""
-    scaled = np.sqrt(5) * distances
+    scaled = 5**0.5 * distances
     return (1 + scaled * (1 + scaled / 3)) * np.exp(-scaled)
