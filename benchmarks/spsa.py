@@ -3,25 +3,27 @@
 import itertools
 
 import numpy as np
+from surfaces import Surface
 
-# c_end, as a share of the range, and r_end.
-CONSTANTS = list(itertools.product((0.05, 0.1, 0.15, 0.22, 0.3), (0.001, 0.002, 0.005, 0.01, 0.02)))
+C_END = (0.07, 0.1, 0.125, 0.15, 0.18, 0.22, 0.3)  # as a share of the range
+R_END = (0.0005, 0.001, 0.002, 0.003, 0.005, 0.01, 0.02)
+CONSTANTS = list(itertools.product(C_END, R_END))
 
 
-def spsa(surface, games, c_end, r_end, rng):
-    """Where it ends, from the centre. The constants are columns, with one run to a row."""
-    steps, points = games // 2, np.full((len(c_end), len(surface.centre)), 0.5)
+def losses(surfaces, games, rng):
+    """The Elo lost on each of these surfaces of one kind: a row, with a column for each constant.
+
+    All those runs start at the centre, and step together.
+    """
+    c_end, r_end = np.array(CONSTANTS).T[:, :, None, None]
+    stack, steps = Surface.stacked(surfaces), games // 2
+    points, sides = np.full((len(CONSTANTS), *stack.centre.shape), 0.5), np.array([1, -1])
     for step in range(1, steps + 1):
         c = c_end * (steps / step) ** 0.101
         a = r_end * c_end**2 * (1.1 * steps / (0.1 * steps + step)) ** 0.602
-        signs = 2 * rng.integers(2, size=points.shape) - 1
-        plus, minus = surface.elo((points + [[[1]], [[-1]]] * c * signs).clip(0, 1))
-        wins = rng.binomial(2, 1 / (1 + 10 ** ((minus - plus) / 400)))
-        points = (points + a / c * (2 * wins[:, None] - 2) * signs).clip(0, 1)
-    return points
-
-
-def losses(surface, games, rng):
-    """The Elo lost with each choice of constants."""
-    c_end, r_end = np.array(CONSTANTS).T[:, :, None]
-    return surface.best_elo() - surface.elo(spsa(surface, games, c_end, r_end, rng))
+        signs = sides[rng.integers(2, size=stack.centre.shape)]
+        plus, minus = (stack.elo((points + side * c * signs).clip(0, 1)) for side in sides)
+        chance = 1 / (1 + 10 ** ((minus - plus) / 400))
+        lead = np.sign(chance - rng.random((2, *chance.shape))).sum(0)
+        points = (points + a / c * lead[..., None] * signs).clip(0, 1)
+    return ([x.best_elo() for x in surfaces] - stack.elo(points)).T

@@ -24,6 +24,16 @@ class Surface:
         direction = rng.standard_normal(dimensions)
         return cls(name, rng.uniform(0.2, 0.8, dimensions), direction / np.linalg.norm(direction))
 
+    @classmethod
+    def stacked(cls, surfaces):
+        """Several of one kind. Its `elo` takes points whose last axes are surface and key."""
+        parts = zip(*((x.centre, x.direction) for x in surfaces), strict=True)
+        return cls(surfaces[0].name, *map(np.array, parts))
+
+    @property
+    def keys(self):
+        return self.centre.shape[-1]
+
     @property
     def least_variety(self):
         return LEAST_VARIETY if self.name == "constrained" else None
@@ -31,13 +41,13 @@ class Surface:
     @property
     def active_keys(self):
         """How many have a best value. They come first."""
-        keys = len(self.centre)
+        keys = self.keys
         fewer = {"flat": 0, "idle keys": max(1, keys // 4), "few keys": max(1, keys // 3)}
         return fewer.get(self.name, keys)
 
     def elo(self, points):
         offset = (np.asarray(points) - self.centre)[..., : self.active_keys]
-        steepness = 400 if len(self.centre) == 2 else 300
+        steepness = 400 if self.keys == 2 else 300
         if self.name == "flat":
             return np.zeros(offset.shape[:-1])
         if self.name == "lopsided":  # a cliff on one side of the peak, a plateau on the other
@@ -46,23 +56,22 @@ class Surface:
             return PEAK_ELO - loss.sum(axis=-1)
         if self.name == "few keys":  # they are skewed, unequal, and each depends on the one before
             offset[..., 1:] += 0.4 * offset[..., :-1]
-            skewed = 3 * offset * np.sign(self.direction[: self.active_keys])
+            skewed = 3 * offset * np.sign(self.direction[..., : self.active_keys])
             sizes = steepness / 3 * 0.7 ** np.arange(self.active_keys)
             return PEAK_ELO - (np.exp(skewed) - 1 - skewed) @ sizes
-        squared = (offset**2).sum(axis=-1)
+        squared = _dot(offset, offset)
         if self.name == "two hills":  # a wider one, 20 Elo lower, lies in a slanted direction
-            along = offset @ self._inward()
+            along = _dot(offset, self._inward())
             high, low = np.exp(-((along / 0.25) ** 2)), np.exp(-(((along - 0.5) / 0.3) ** 2))
             return (
                 PEAK_ELO - 80 + np.maximum(80 * high, 60 * low) - steepness * (squared - along**2)
             )
         if self.name == "ridge":  # a slanted crest that falls gently along its length
-            along = (offset @ self.direction) ** 2
+            along = _dot(offset, self.direction) ** 2
             return PEAK_ELO - 3 * steepness * (squared - along) - steepness / 4 * along
         if self.name == "two peaks":  # another, 25 Elo lower, lies across the first two keys
-            shift = np.zeros(len(self.centre))
-            shift[:2] = 0.35 * np.sign(0.5 - self.centre[:2])
-            lower = ((offset - shift) ** 2).sum(axis=-1) + 25 / (2 * steepness)
+            shift = 0.35 * np.sign(0.5 - self.centre) * (np.arange(self.keys) < 2)
+            lower = _dot(offset - shift, offset - shift) + 25 / (2 * steepness)
             return PEAK_ELO - 2 * steepness * np.minimum(squared, lower)
         return PEAK_ELO - steepness * squared
 
@@ -94,4 +103,8 @@ class Surface:
         return float(self.variety(point) + rng.normal(0, 0.005)) if self.least_variety else None
 
     def _inward(self):
-        return self.direction * np.sign(self.direction @ (0.5 - self.centre))
+        return self.direction * np.sign(_dot(self.direction, 0.5 - self.centre))[..., None]
+
+
+def _dot(first, second):
+    return np.einsum("...k,...k->...", first, second)

@@ -1,9 +1,10 @@
 """The real tuner beside SPSA and Optuna's TPE, on simulated games whose truth is known.
 
-Each gets 1,920 games for every key. SPSA's constants are the best of 25 for that number of keys.
+Each gets 1,920 games for every key. SPSA's constants are the best of 49 for that number of keys.
 """
 
 import argparse
+import itertools
 
 import numpy as np
 import optuna
@@ -24,6 +25,7 @@ GAMES, TRIALS_A_KEY, CONFIRM_GAMES = 80, 24, 512
 GAMES_A_KEY = GAMES * TRIALS_A_KEY
 TPE_GAMES = 96
 COMPARED = (*TUNED_ON, *HELD_OUT)  # SPSA takes no constraint
+COLUMNS = ("ours", "half", "spsa", "ours - spsa", "tpe", "gain foretold", "gain")
 
 
 def tpe_loss(surface, games, rng):
@@ -32,13 +34,13 @@ def tpe_loss(surface, games, rng):
     study = optuna.create_study(direction="maximize", sampler=sampler)
     for _ in range(games // TPE_GAMES):
         trial = study.ask()
-        point = [trial.suggest_float(f"x{axis}", 0, 1) for axis in range(len(surface.centre))]
+        point = [trial.suggest_float(f"x{axis}", 0, 1) for axis in range(surface.keys)]
         study.tell(trial, rate(surface.play(point, TPE_GAMES, rng)).elo)
     return surface.regret(np.array(list(study.best_trial.params.values())))
 
 
 def run_tuner(surface, rng, trials, games):
-    space = Space({f"x{axis}": Scale(0.0, 1.0) for axis in range(len(surface.centre))})
+    space = Space({f"x{axis}": Scale(0.0, 1.0) for axis in range(surface.keys)})
     tuner, points = (
         Tuner(Problem(space, surface.least_variety), int(rng.integers(2**31)), games),
         {},
@@ -58,20 +60,24 @@ def run_tuner(surface, rng, trials, games):
         ]
         return Trial(params, duels, variety(params))
 
+    def conclude():
+        best, model = tuner.recommend(variety)
+        return best, Reading(model, best, tuner.ratings()).estimates()
+
     while len(points) < trials:
         tuner.tell([played(*proposal) for proposal in tuner.propose_wave(DUELS)])
         if len(points) == trials // 2:
-            at_half = surface.regret(point_of(tuner.recommend(variety)[0]))
-    best, model = tuner.recommend(variety)
-    estimates, truth = (
-        Reading(model, best, tuner.ratings()).estimates(),
-        surface.elo(point_of(best)),
-    )
+            best_at_half, at_half = conclude()
+    best, estimates = conclude()
+    truth = surface.elo(point_of(best))
+    loss, loss_at_half = (surface.regret(point_of(x)) for x in (best, best_at_half))
     quoted = rate(surface.play(point_of(best), CONFIRM_GAMES, rng))
     effects = list(estimates.effects.items())
     return {
-        "ours": surface.regret(point_of(best)),
-        "half": at_half,
+        "ours": loss,
+        "half": loss_at_half,
+        "gain foretold": at_half.gain_from_doubling,
+        "gain": loss_at_half - loss,
         "bias": quoted.elo - truth,
         "interval": (quoted.elo_low or -np.inf) <= truth <= (quoted.elo_high or np.inf),
         "bands": np.mean(
@@ -93,21 +99,29 @@ def run_tuner(surface, rng, trials, games):
 
 def repeat(name, keys, seed, options):
     rng = np.random.default_rng([seed, keys, NAMES.index(name)])
-    surface, games = Surface.random(name, keys, rng), GAMES_A_KEY * keys
+    surface = Surface.random(name, keys, rng)
     with threadpool_limits(1):
-        row = run_tuner(surface, rng, TRIALS_A_KEY * keys, GAMES) | {"name": name}
-    if name in COMPARED:
-        row["spsa"] = spsa.losses(surface, games, rng)
-        if seed < options.first_seed + options.tpe_repeats:
-            row["tpe"] = tpe_loss(surface, games, rng)
+        row = run_tuner(surface, rng, TRIALS_A_KEY * keys, GAMES) | {"surface": surface}
+    if name in COMPARED and seed < options.first_seed + options.tpe_repeats:
+        row["tpe"] = tpe_loss(surface, GAMES_A_KEY * keys, rng)
     return row
+
+
+def add_spsa(groups, games, seed):
+    """To the rows of each kind of surface, with the constants that lose least on them all."""
+    rng = np.random.default_rng([seed, games])
+    losses = np.vstack([spsa.losses([x["surface"] for x in rows], games, rng) for rows in groups])
+    best = losses.mean(axis=0).argmin()
+    for row, loss in zip(itertools.chain(*groups), losses[:, best], strict=True):
+        row |= {"spsa": loss, "ours - spsa": row["ours"] - loss}
+    return spsa.CONSTANTS[best]
 
 
 def mean_of(rows, key):
     values = np.array([row[key] for row in rows if key in row], float)
     if len(values) < 2:
-        return f"{'-':>12}"
-    return f"{values.mean():6.1f} ± {values.std(ddof=1) / np.sqrt(len(values)):3.1f}"
+        return f"{'-':>13}"
+    return f"{values.mean():6.2f} ± {values.std(ddof=1) / np.sqrt(len(values)):4.2f}"
 
 
 def share_of(rows, key):
@@ -118,30 +132,31 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keys", type=int, nargs="+", default=[2, 4, 8, 16])
     parser.add_argument("--repeats", type=int, nargs="+", default=[20, 10, 5, 3], help="for each")
+    parser.add_argument("--surfaces", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--tpe-repeats", type=int, default=1)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
 
-    columns, everything = ("ours", "half", "spsa", "tpe"), []
-    print(f"{'Elo lost':22}", *(f"{name:>12}" for name in columns), sep="  ")
+    everything = []
+    print(f"{'Elo lost':22}", *(f"{name:>13}" for name in COLUMNS))
     for keys, repeats in zip(options.keys, options.repeats, strict=False):
-        names = NAMES if keys <= 4 else COMPARED
-        rows = Parallel(n_jobs=options.jobs)(
-            delayed(repeat)(name, keys, options.first_seed + n, options)
-            for name in names
-            for n in range(repeats)
-        )
-        compared = [row for row in rows if "spsa" in row]
-        constants = np.mean([row["spsa"] for row in compared], axis=0).argmin()
-        for row in compared:
-            row["spsa"] = row["spsa"][constants]
-        groups = {name: [row for row in rows if row["name"] == name] for name in names}
-        for name, group in (groups | {"all with SPSA": compared}).items():
-            print(f"{keys:2} keys, {name:13}", *(mean_of(group, x) for x in columns), sep="  ")
-        print(f"SPSA's c_end and r_end: {spsa.CONSTANTS[constants]}", flush=True)
-        everything += rows
-    flat = [row for row in everything if row["name"] == "flat"]
+        seeds = range(options.first_seed, options.first_seed + repeats)
+        groups = {
+            name: Parallel(options.jobs)(delayed(repeat)(name, keys, x, options) for x in seeds)
+            for name in options.surfaces
+            if keys <= 4 or name in COMPARED
+        }
+        everything += itertools.chain(*groups.values())
+        compared = [rows for name, rows in groups.items() if name in COMPARED]
+        constants = add_spsa(compared, GAMES_A_KEY * keys, options.first_seed)
+        for title, names in (("tuned on", TUNED_ON), ("held out", HELD_OUT), ("both", COMPARED)):
+            groups[title] = [row for name in names for row in groups.get(name, [])]
+        for name, rows in groups.items():
+            print(f"{keys:2} keys, {name:13}", *(mean_of(rows, x) for x in COLUMNS))
+        print(f"SPSA's c_end and r_end: {constants}", flush=True)
+    flat = [row for row in everything if row["surface"].name == "flat"]
+    print("Sweeps:                         ", len(everything))
     print("Bias of the quoted Elo:         ", mean_of(everything, "bias"))
     print("Its 95% interval covers:        ", share_of(everything, "interval"))
     print("The 95% effect bands cover:     ", share_of(everything, "bands"))
