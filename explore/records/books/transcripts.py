@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import cshogi
 
-from explore.errors import InputError
 from explore.games.protocol import Line
 from explore.games.shogi.rules import Shogi, ShogiPosition
 from explore.games.shogi.sfen import checked_sfen
@@ -79,9 +78,8 @@ def numbered_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[tuple[in
         for number, line in enumerate(lines, 1):
             if "\0" in line:
                 form = "UTF-8" if encoding.startswith("utf-8") else "Shift-JIS"
-                raise InputError(
-                    f"{path} is not {form} text. Save it as {form}, or name it .hcp if it is one."
-                )
+                advice = f"Save it as {form}, or name it .hcp if it is one"
+                raise BadLine(number, f"the file is not {form} text. {advice}")
             yield number, line
 
 
