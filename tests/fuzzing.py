@@ -111,7 +111,8 @@ def openings(rng):
 def books(rng):
     start, moves = random_line(rng.randrange(9), 60)
     middle = SHOGI.position(Line(start, moves[:50])).board.sfen()
-    game = games()[0] | {"start": middle, "opening": list(moves[50:]), "moves": [], "values": []}
+    game = {"start": middle, "opening": list(moves[50:]), "moves": [], "values": [], "times_ms": []}
+    game |= {"black": "a", "result": "draw", "reason": "max_plies"}
     name, text = rng.choice(
         [
             ("game.kifu", kifu.kif(game)),

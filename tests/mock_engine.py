@@ -10,11 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-import cshogi
-
 fault, _, early = (sys.argv[1] if len(sys.argv) > 1 else "").partition("-")
 Path(f"engine-{os.getpid()}.pid").touch()
-board = cshogi.Board()
 model, loaded = Path("model.txt"), False
 if "MLFLOW_TRACKING_PASSWORD" in os.environ:
     sys.exit("it can read a password")
@@ -63,6 +60,9 @@ for line in sys.stdin:
     elif command == "setoption" and rest.startswith("name Model "):
         model = Path(rest.partition(" value ")[2])
     elif command == "isready":
+        import cshogi  # slow, and many processes only list their options
+
+        board = cshogi.Board()
         if model.exists() and not loaded:
             fault = model.read_text() or fault
         loaded = True
