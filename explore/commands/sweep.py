@@ -156,7 +156,7 @@ class Sweep(Command[SweepResult]):
         }
         rejected = {} if better else {"Rejected": found.best_found_file}
         recipe = {"Recipe": found.recipe} if found.recipe else {}
-        picture = "elo_against_variety.png" if result.estimates.front else "elo_by_trial.png"
+        picture = "elo_against_variety.png" if plots.has_front(result) else "elo_by_trial.png"
         study = ["optuna-dashboard", result.study["storage"]]
         tables = {"effects": _effects(result), "outlook": _outlook(result)}
         return Report(

@@ -38,24 +38,32 @@ ENCODINGS = {"kif": "cp932", "kifu": "utf-8", "csa": "utf-8"}
 
 def kif(record: Record, declare_utf8: bool = False) -> str:
     board = cshogi.Board(record["start"])
-    black, white = _names(record)
     lines = ["#KIF version=2.0 encoding=UTF-8"] if declare_utf8 else []
-    start = name_of_start(record["start"])
-    sides = SIDE_NAMES if start in (None, EVEN) else HANDICAP_SIDE_NAMES
-    lines += _kif_start(board, start)
-    lines += [f"{sides['black']}：{black}", f"{sides['white']}：{white}"]
-    lines.append("手数----指手---------消費時間--")
-    count, previous, times = 0, None, _kif_times(record)
+    lines += kif_heading(record)
+    previous, times = None, _kif_times(record)
     for count, (move, score) in enumerate(_scored_moves(record, board), 1):
         lines.append(f"{count:>4} {KIF.move_to_kif(move, previous)}{next(times, '')}")
         lines += [] if score is None else [f"**対局 評価値 {score}"]
         previous = move
-    ending = (
-        "反則勝ち" if _won_by_the_last_movers_foul(record, board) else ENDINGS[record["reason"]][0]
-    )
-    summary = ending if record["result"] == "draw" else f"{sides[record['result']]}の勝ち"
-    lines += [f"{count + 1:>4} {ending}", f"*{record['reason']}", f"まで{count}手で{summary}"]
-    return "\n".join([*lines, ""])
+    return "\n".join([*lines, kif_ending(record), ""])
+
+
+def kif_heading(record: Record) -> tuple[str, str]:
+    """The lines that give its start, and the rest of those before its moves."""
+    start = _kif_start(cshogi.Board(record["start"]), name_of_start(record["start"]))
+    players = map("：".join, zip(_side_names(record).values(), _names(record), strict=True))
+    return "\n".join(start), "\n".join([*players, "手数----指手---------消費時間--"])
+
+
+def kif_ending(record: Record) -> str:
+    count, result, reason = _plies(record), record["result"], record["reason"]
+    ending = "反則勝ち" if _won_by_the_last_movers_foul(record) else ENDINGS[reason][0]
+    summary = ending if result == "draw" else f"{_side_names(record)[result]}の勝ち"
+    return f"{count + 1:>4} {ending}\n*{reason}\nまで{count}手で{summary}"
+
+
+def _side_names(record: Record) -> dict[str, str]:
+    return SIDE_NAMES if name_of_start(record["start"]) in (None, EVEN) else HANDICAP_SIDE_NAMES
 
 
 def _kif_start(board: cshogi.Board, name: str | None) -> list[str]:
@@ -84,7 +92,7 @@ def csa(record: Record) -> str:
         lines += [f"T{times[ply] / 1000:.3f}".removesuffix(".000")] if times else []
         lines += [] if score is None else [f"'** {score}"]
     ending = ENDINGS[record["reason"]][1]
-    if _won_by_the_last_movers_foul(record, board):
+    if _won_by_the_last_movers_foul(record):
         ending = f"%{'-' if record['result'] == 'black' else '+'}ILLEGAL_ACTION"
     return "\n".join([*lines, ending, f"'{record['reason']}", ""])
 
@@ -95,14 +103,16 @@ def csa_collection(records: Iterable[Record]) -> Iterator[str]:
 
 
 def export_games(source: Path, form: str, folder: Path) -> int:
-    """Write one file for each game in a games.jsonl, named by its line. Returns how many."""
+    """Write one file for each game in a games.jsonl, named by its number. Returns how many."""
     if not source.is_file():
         raise InputError(f"there is no file {source}.")
     others = {x for x in folder.glob("*.*") if x.stem.isdecimal() and x.suffix[1:] in ENCODINGS}
-    count = 0
-    for number, line in _numbered_lines(source):  # all of them first, so a refusal writes nothing
-        _check_record(line, f"{source}:{number}")
-        count += 1
+    numbers: dict[int, int] = {}  # of each game, and its line
+    for place, line in _numbered_lines(source):  # all of them first, so a refusal writes nothing
+        _check_record(line, f"{source}:{place}")
+        number = json.loads(line).get("number", place)
+        if type(number) is not int or number < 1 or numbers.setdefault(number, place) != place:
+            raise InputError(f"{source}:{place}: number: each game needs its own, from 1 up.")
         for path in others.intersection(folder / f"{number:05}.{x}" for x in ENCODINGS):
             found = path.read_bytes().replace(b"\r\n", b"\n")
             found = re.sub(rb"\AV2\.2", CSA_HEADING.encode(), found)  # an export of 0.1.0
@@ -113,10 +123,10 @@ def export_games(source: Path, form: str, folder: Path) -> int:
             f"{min(others)} has been edited, or is from another run. Choose another --out."
         )
     folder.mkdir(parents=True, exist_ok=True)
-    for number, line in _numbered_lines(source):
+    for number, (_, line) in zip(numbers, _numbered_lines(source), strict=False):
         content = _file_content(line, form).replace(b"\n", os.linesep.encode())
         write_whole(folder / f"{number:05}.{form}", content)
-    return count
+    return len(numbers)
 
 
 def _file_content(line: bytes, form: str) -> bytes:
@@ -166,6 +176,11 @@ def _times(record: Record) -> list[int]:
     return [0] * len(record["opening"]) + [int(milliseconds) for _, milliseconds in timed]
 
 
-def _won_by_the_last_movers_foul(record: Record, board: cshogi.Board) -> bool:
-    to_move = "black" if board.turn == BLACK else "white"
+def _plies(record: Record) -> int:
+    return len(record["opening"]) + len(record["moves"])
+
+
+def _won_by_the_last_movers_foul(record: Record) -> bool:
+    black_to_move = (record["start"].split()[1] == "b") == (_plies(record) % 2 == 0)
+    to_move = "black" if black_to_move else "white"
     return record["reason"] == "perpetual_check" and record["result"] == to_move

@@ -20,7 +20,7 @@ from explore.tuning.results import SweepResult, TrialResult
 def figures(result: SweepResult, elo_label: str, best: Player, baseline: Player) -> dict[str, Any]:
     overview = (
         front(result, elo_label)
-        if result.estimates.front
+        if has_front(result)
         else by_trial(result.trials, elo_label, result.recommended.score)
     )
     varies_temperature = any(key.startswith("temperature") for key in result.estimates.effects)
@@ -29,8 +29,13 @@ def figures(result: SweepResult, elo_label: str, best: Player, baseline: Player)
         "curves": {key: effect(key, result) for key in result.estimates.effects},
         "schedules": varies_temperature and schedules(best, baseline),
         "race_curves": result.race and elo_by_compute(result.race),
-        "phases": result.baseline.profile.variety_by_phase and variety_by_phase(result),
+        "phases": has_front(result) and variety_by_phase(result),
     }
+
+
+def has_front(result: SweepResult) -> bool:
+    """Release 0.1.0 stored varieties for every goal."""
+    return result.goal == "tradeoff" and bool(result.estimates.front)
 
 
 def front(result: SweepResult, elo_label: str) -> Figure:
@@ -70,7 +75,8 @@ def by_trial(trials: Sequence[TrialResult], elo_label: str, best: Score | None =
 
 def effect(key: str, result: SweepResult) -> Figure:
     curve = result.estimates.effects[key]
-    figure, panels = plots.new_figure(3.6, 3.9, height_ratios=(2, 1) if curve.variety else (1,))
+    variety = curve.variety if has_front(result) else None
+    figure, panels = plots.new_figure(3.6, 3.9, height_ratios=(2, 1) if variety else (1,))
     values, best, is_choice = curve.values, curve.best, curve.scale == "choice"
     elo, low, high = map(np.array, (curve.elo, curve.elo_low, curve.elo_high))
     if is_choice:
@@ -80,8 +86,8 @@ def effect(key: str, result: SweepResult) -> Figure:
     else:
         panels[0].plot(values, elo, color=MODEL)
         plots.band(panels[0], values, low, high)
-    if curve.variety:
-        panels[1].plot(values, curve.variety, "o" if is_choice else "-", color=MODEL)
+    if variety:
+        panels[1].plot(values, variety, "o" if is_choice else "-", color=MODEL)
         panels[1].axhline(result.baseline.trial_variety or 0, color=BASELINE, lw=0.8, linestyle=":")
         panels[1].set(ylabel="Variety")
     if curve.scale == "log":

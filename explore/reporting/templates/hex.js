@@ -10,6 +10,8 @@ function play(position, move) {
   position.whiteToMove = !position.whiteToMove;
 }
 
+const nameOf = () => "";
+
 function drawPosition({ size, stones }, lastMove) {
   const centre = (row, column) => [(column + row / 2) * Math.sqrt(3), row * 1.5];
   const letter = (column) => String.fromCharCode(97 + column);
@@ -19,7 +21,7 @@ function drawPosition({ size, stones }, lastMove) {
   const parts = frame.map((corner, n) =>
     `<polygon points="${corner} ${frame[(n + 1) % 4]} ${middle}" fill="${n % 2 ? STONES.white : STONES.black}"/>`);
   for (let row = 0; row < size; row++) {
-    for (const [[x, y], text] of [[centre(-1.5, row), letter(row)], [centre(row, -1.5), row + 1]]) {
+    for (const [[x, y], text] of [[[centre(0, row)[0], -2.1], letter(row)], [centre(row, -1.5), row + 1]]) {
       parts.push(`<text x="${x}" y="${y}">${text}</text>`);
     }
     for (let column = 0; column < size; column++) {
@@ -30,7 +32,6 @@ function drawPosition({ size, stones }, lastMove) {
     }
   }
   const [width, height] = centre(size + 0.5, size + 0.5);
-  byId("board").className = "hex";
   byId("board").innerHTML = `<svg viewBox="-3.4 -3 ${width + 3} ${height + 3}">${parts.join("")}</svg>`;
   byId("white-hand").textContent = `○ ${game.names.white}: left to right`;
   byId("black-hand").textContent = `● ${game.names.black}: top to bottom`;

@@ -3,7 +3,7 @@ const KANJI = {
   P: "歩", L: "香", N: "桂", S: "銀", G: "金", B: "角", R: "飛", K: "玉",
   "+P": "と", "+L": "杏", "+N": "圭", "+S": "全", "+B": "馬", "+R": "龍",
 };
-const RANKS = "abcdefghi";
+const RANKS = "abcdefghi", RANK_KANJI = "一二三四五六七八九";
 
 // Without a Japanese font, every kanji is drawn as the same empty box.
 function kanjiShow() {
@@ -54,7 +54,8 @@ function drawPosition({ board, hands }, lastMove) {
     cell.classList.toggle("promoted", piece[0] === "+");
     cell.classList.toggle("moved", square === moved);
     cells.push(cell);
-    if (square % 9 === 8) cells.push(element("div", "", RANKS[(square - 8) / 9]));
+    const rank = (square - 8) / 9;
+    if (square % 9 === 8) cells.push(element("div", "", (byId("letters").checked ? "" : RANK_KANJI[rank]) + RANKS[rank]));
   });
   byId("board").replaceChildren(...cells);
   for (const [side, sign, pieces] of [["black", "▲", "RBGSNLP"], ["white", "△", "rbgsnlp"]]) {
@@ -64,5 +65,5 @@ function drawPosition({ board, hands }, lastMove) {
   }
 }
 
-document.getElementById("letters").checked = !kanjiShow();
-document.getElementById("letters").onchange = () => show(ply);
+byId("letters").checked = !kanjiShow();
+byId("letters").onchange = () => loadGame(game, ply);
