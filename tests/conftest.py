@@ -15,7 +15,8 @@ WATCH_PROCESSES = ("test_faults", "test_engines", "test_engine_files")
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    for name in ("TRACKING_URI", "EXPERIMENT_NAME", "EXPERIMENT_ID"):
+        monkeypatch.delenv(f"MLFLOW_{name}", raising=False)
 
     def copy_empty_store(path, create=store._create):
         """Making one takes over a second."""

@@ -5,10 +5,13 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from typer.testing import CliRunner
 
 from explore.arena.observer import Observer
+from explore.cli.main import app
 from explore.games.protocol import Line
 from explore.games.shogi.rules import Shogi
 from explore.networks.cache import make_cache
@@ -32,6 +35,7 @@ NETWORK = NetworkFile.find("reference")
 EXPLORE = [sys.executable, "-m", "explore"]
 SHALLOW = ("all.search.simulations=4", "precision=fp32", "device=cpu")
 QUICK = (*SHALLOW, "workers=1")
+SMALL_HEX = (*QUICK, "game=hex", "board_size=5")
 # Six positions from nshogi's tests (at its commit 075ae82), each with its only mating move:
 # a drop, a plain move and a promotion, for each side.
 MATES_IN_ONE = {
@@ -127,6 +131,16 @@ def explore(*words, **options):
     return subprocess.run(
         [*EXPLORE, *words], capture_output=True, encoding="utf-8", timeout=300, **options
     )
+
+
+def invoke(*words, **options):
+    """The command line, in this process."""
+    with mock.patch("signal.signal"):
+        return CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False, **options)
+
+
+def interrupt():
+    raise KeyboardInterrupt
 
 
 def records(result):

@@ -132,6 +132,8 @@ def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running(
             api.match(*MATCH, "seed=2")
         api.match(*MATCH, "games=2")
         assert statuses() == ["FINISHED", "KILLED", "RUNNING"]
+        states = {run["command_line"][-1]: run["state"] for run in api.runs()["runs"]}
+        assert states == {"games=2": "finished", "seed=1": "stopped", "seed=2": "running"}
     finally:
         first.kill()
         second.kill()

@@ -21,7 +21,8 @@ def test_help_and_the_coordinator_stay_light():
         code = f"import sys, {modules}; print(*sys.modules)"
         return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
-    assert loaded_by("explore.cli.main").isdisjoint({"numpy", "hydra", "mlflow"})
+    listing = loaded_by("explore.cli.main, explore.commands.runs")
+    assert listing.isdisjoint({"numpy", "hydra", "mlflow"})
     assert loaded_by("explore.api, explore.tuning.sweep").isdisjoint({"torch", "numba"})
 
 

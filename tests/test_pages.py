@@ -1,119 +1,109 @@
-"""The reports, inside the real MLflow UI, in Chromium."""
+"""MLflow's UI in Chromium, from the address that `explore ui` prints, by clicks alone."""
 
 import contextlib
-import itertools
 import os
-import shutil
-import socket
 import subprocess
 from pathlib import Path
 
-import cshogi
-import pytest
-from helpers import EXPLORE, QUICK, SHOGI, records, write
-from playwright.sync_api import expect, sync_playwright
+from browsing import HOSTILE, chromium_page
+from helpers import EXPLORE, QUICK, SMALL_HEX, invoke, records, write
+from playwright.sync_api import expect
+from servers import free_port, mlflow_server
 
 from explore import api
-from explore.games.protocol import Line
+from explore.records import kifu
 from explore.reporting.server import server_environment
+from explore.reporting.store import open_store
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-HOSTILE = "</script><script>document.title='hacked'</script>"
+MARKDOWN = "*x* [y](#y) ![z](#z) <b>水匠</b>"
 
 
 @contextlib.contextmanager
-def mlflow_ui():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    with subprocess.Popen(
-        [*EXPLORE, "ui", "--port", str(port)], stdout=subprocess.PIPE, text=True
-    ) as ui:
+def mlflow_ui(folder):
+    command = [*EXPLORE, "ui", folder, "--port", str(free_port())]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:
         try:
-            yield ui.stdout.readline().split()[-1].partition("/#")[0]
+            yield ui.stdout.readline().split()[-1]
         finally:
             ui.terminate()
 
 
-def sfen_squares(board):
-    squares = cshogi.PIECE_SYMBOLS
-    pieces = (board.piece((8 - column) * 9 + rank) for rank in range(9) for column in range(9))
-    return [squares[piece & 15].upper() if piece < 16 else squares[piece & 15] for piece in pieces]
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-def test_reports_work_inside_mlflow():
-    write(
-        "white-first.sfen",
-        "lnsgkgsnl/9/ppppppppp/9/9/9/1PPPPPPP1/1B5R1/LNSGKGSNL w 2Prb 1 moves 3c3d",
-    )
-    match = api.match(
-        "greedy", "alphazero", f"a.name={HOSTILE}", "games=4", "openings=white-first.sfen", *QUICK
-    )
-    small = ("trials=4", "games=4", "confirm_games=8", "probes=16", "max_plies=70")
-    sweep = api.sweep("temperature", f"baseline.name={HOSTILE}", *small, *QUICK)
-
-    on_hex = api.tournament(
-        ["raw", "puct", "mcs"], f"c.name={HOSTILE}", "game=hex", "board_size=6", *QUICK, games=4
-    )
-
-    with mlflow_ui() as address, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
-            viewport={"width": 1700, "height": 1300}
+@contextlib.contextmanager
+def visit(address):
+    """Any request for another place is refused, and fails the test."""
+    with chromium_page() as page:
+        outside, own = [], (address.partition("/#")[0], "blob:", "data:")
+        page.context.route(
+            lambda url: not url.startswith(own),
+            lambda route: outside.append(route.request.url) or route.abort(),
         )
-        from_reports = []
-        page.on(
-            "request",
-            lambda request: request.frame.parent_frame and from_reports.append(request.url),
-        )
-        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+        page.goto(address)
+        yield page
+        assert outside == []
 
-        def report(result):
-            run = f"experiments/{result['experiment_id']}/runs/{result['run_id']}"
-            page.goto("about:blank")
-            page.goto(f"{address}/#/{run}/artifacts/report.html")
-            frame = page.frame_locator("iframe")
-            expect(frame.locator("body")).to_contain_text(HOSTILE, timeout=60_000)
-            assert "hacked" not in frame.locator("html").evaluate("document.title").replace(
-                HOSTILE, ""
-            )
-            assert frame.locator("img").evaluate_all(
-                "all => all.every(image => image.naturalWidth > 0)"
-            )
-            return frame
 
-        assert report(sweep).locator("img").count() == 6
-        frame, game = report(match), records(match)[2]
-        frame.locator("#game").fill("3")
-        board = SHOGI.position(Line(game["start"], tuple(game["opening"]))).board
+def follow(page, text):
+    """A description's links open in a new tab."""
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name=text).click()
+    return opened.value
 
-        def assert_shows_board():
-            shown = frame.locator(".square").evaluate_all(
-                "all => all.map(cell => cell.dataset.piece)"
-            )
-            assert shown == sfen_squares(board)
 
-        for ply, move in enumerate(game["moves"]):
-            board.push_usi(move)
-            if ply < 5:
-                frame.locator("#forward").dispatch_event("click")
-                assert_shows_board()
-                expect(frame.locator("#status")).to_contain_text(move)
-        frame.locator("#last").dispatch_event("click")
-        assert_shows_board()
-        assert frame.locator("#moves .exploratory").count() == game["top"].count(False)
-        expect(frame.locator("#black-hand")).to_contain_text(HOSTILE)
+def report_in(page):
+    frame = page.frame_locator("iframe")
+    frame.locator("#list .current").wait_for()
+    assert frame.locator("html").evaluate("document.title") != "hacked"
+    assert frame.locator("img").evaluate_all("all => all.every(image => image.naturalWidth > 0)")
+    return frame
 
-        frame, game = report(on_hex), records(on_hex)[5]
-        frame.locator("#game").fill("6")
-        frame.locator("#last").dispatch_event("click")
-        stones = frame.locator("[data-cell]").evaluate_all(
-            "all => Object.fromEntries(all.map(({dataset}) => [dataset.cell, dataset.stone]))"
-        )
-        played = dict(zip(game["opening"] + game["moves"], itertools.cycle(["black", "white"])))
-        assert len(stones) == 36 and {cell: x for cell, x in stones.items() if x} == played
-        expect(frame.locator("#black-hand")).to_contain_text(HOSTILE)
-        assert not [url for url in from_reports if not url.startswith(("blob:", "data:"))]
+
+def test_a_sweeps_trials_and_games_open_after_its_folder_is_renamed(monkeypatch):
+    monkeypatch.chdir(Path(write("old/notes.txt", "")).parent)
+    small = "trials=2", "games=2", "confirm_games=2", "probes=16", "max_plies=12"
+    result = api.sweep("temperature", f"baseline.name={HOSTILE}", *small, *QUICK, run_name="夜")
+    api.match("greedy", "alphazero", *SMALL_HEX, games=2)
+    game = records(result)[3] | {"values": [None] * 12}
+    monkeypatch.chdir("..")
+    Path("old").rename("新")
+
+    with mlflow_ui("新") as address, visit(address) as page:
+        page.get_by_role("gridcell", name=f"keep {HOSTILE}").wait_for()
+        expect(page.get_by_text("2 matching runs")).to_be_visible()
+        page.get_by_role("link", name="夜").click()
+        trials = follow(page, "Compare its trials")
+        trials.get_by_role("columnheader", name="swept.temperature.start").wait_for()
+        expect(trials.get_by_text("3 matching runs")).to_be_visible()
+        trials.get_by_role("link", name="trial-1").click()
+        trials.get_by_text("Open the report").wait_for()
+        trials.get_by_role("tab", name="Artifacts").click()
+        trials.get_by_text("report.html").click()
+
+        frame = report_in(trials)
+        frame.locator("#next-game").click()
+        assert frame.locator("#game").input_value() == "4"
+        frame.locator("#copy").click()
+        expect(frame.locator("#copy-note")).to_contain_text("Game 4 is copied")
+        assert frame.locator("#kif").input_value() == kifu.kif(game)
+
+
+def test_a_teammate_finds_a_run_on_the_teams_server(monkeypatch):
+    (team := Path("team")).mkdir()
+    with mlflow_server(team, free_port()) as uri:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+        monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "mine")
+        result = api.tournament(["raw", "puct"], {"a.name": MARKDOWN}, *SMALL_HEX, games=2)
+        with visit(invoke("ui").stdout.split()[-1]) as page:
+            page.get_by_role("link", name=f"tournament of {MARKDOWN}").click()
+            page.get_by_text(f"{MARKDOWN} leads puct").or_(
+                page.get_by_text(f"puct leads {MARKDOWN}")
+            ).first.wait_for()
+            frame = report_in(follow(page, "Open the report"))
+            expect(frame.locator("#black-hand")).to_contain_text(MARKDOWN)
+
+        api.delete(Path(result["report"]).parent)
+        client, experiment = open_store()
+        assert (experiment.name, client.search_runs([result["experiment_id"]])) == ("mine", [])
+    assert not [path for path in team.glob("mlartifacts/**/*") if path.is_file()]
 
 
 def test_the_server_sees_no_docker_and_sends_no_telemetry(monkeypatch):

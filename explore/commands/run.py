@@ -77,6 +77,7 @@ class Run:
         b: Player,
         score: Score,
         swept: Settings,
+        conditions: Sequence[str],
         **metrics: float | None,
     ) -> None:
         """As a child run. Matches must first come in the order of the run's records."""
@@ -84,7 +85,7 @@ class Run:
         if label not in numbers:
             first = next(reversed(numbers.values())).stop if numbers else 1
             numbers[label] = range(first, first + score.totals.games)
-        match = InnerMatch(arena, name, (a, b), score, swept, numbers[label].start)
+        match = InnerMatch(arena, name, (a, b), score, swept, conditions, numbers[label].start)
         params = self.params(schema.values_of(arena.settings), {"a": a, "b": b})
         # MLflow can plot and filter by numbers only if they are metrics.
         facts = params | swept, as_dict(score) | swept | metrics
@@ -128,6 +129,10 @@ class Command(abc.ABC, Generic[Result]):
 
     @abc.abstractmethod
     def report(self, run: Run, result: Result) -> Report: ...
+
+    def conditions(self) -> list[str]:
+        """Sentences on its network and simulations, unless its report has its own."""
+        return [conditions_sentence(self.roles.values(), self.run.rules)] if self.roles else []
 
     def interim(self, run: Run) -> Interim:
         """What its page shows while it runs. It may add to MLflow's curves too."""
@@ -239,21 +244,17 @@ def _heading(
         summary.name or summary.title,
         command.title,
         newly_named,
-        [*_conditions(command), f"Command: {command_line(request.words())}"],
+        [*command.conditions(), f"Command: {command_line(request.words())}"],
         summary.tags | ({"network": summary.network} if summary.network else {}),
         command.children,
     )
-
-
-def _conditions(command: Command[Any]) -> list[str]:
-    return [conditions_sentence(command.roles.values(), command.run.rules)] if command.roles else []
 
 
 def _about(command: Command[Any], run: Run, summary: Summary) -> list[str]:
     """What every page says of its run."""
     tags = [f"{key}={value}" for key, value in summary.tags.items()]
     names = [summary.name or summary.title, *tags, run.arena.journal.folder.name]
-    return [" · ".join(names), *_conditions(command)]
+    return [" · ".join(names), *command.conditions()]
 
 
 @contextlib.contextmanager
@@ -334,7 +335,8 @@ def _publish(
     tags = {key: x for key in ("verdict", "finding") if (x := summary.outcome[key])}
     tags |= {key: data[key] for key in ("advice_for",) if key in data} | dict(report.tags)
     metrics |= report.metrics
-    run.tracker.publish(report.verdict, metrics, written, report.history, tags)
+    sentences = [report.verdict, *report.details]
+    run.tracker.publish(sentences, metrics, written, report.history, tags)
     return data
 
 

@@ -8,6 +8,7 @@ from explore.arena.folders import runs_of
 from explore.commands.estimate import Workload
 from explore.commands.run import Command, Run, Settings, warn_of_copies
 from explore.config import schema
+from explore.config.conditions import conditions_sentence
 from explore.config.dlshogi.sweeps import advised_command
 from explore.config.overrides import Overrides
 from explore.config.players import differences, player_yaml
@@ -96,7 +97,10 @@ class Sweep(Command[SweepResult]):
         def publish(trial: TrialResult, plan: SweepPlan = self.plan) -> None:
             label, params = trial.score.match, trial.setting.params
             players = plan.candidate(label, params), plan.baseline
-            run.publish_match(label, *players, trial.score, params, variety=trial.variety)
+            conditions = [] if plan.recipe else [conditions_sentence(players, run.arena.game)]
+            run.publish_match(
+                label, *players, trial.score, params, conditions, variety=trial.variety
+            )
 
         def follow(trial: TrialResult) -> None:
             number, curve = len(self._trials), as_dict(trial.score.rating)
@@ -121,6 +125,9 @@ class Sweep(Command[SweepResult]):
         return (
             plan.candidate("recommended", params) if result.verdict == "better" else plan.baseline
         )
+
+    def conditions(self) -> list[str]:
+        return []
 
     def interim(self, run: Run) -> Interim:
         from explore.tuning import plots

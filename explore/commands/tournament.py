@@ -10,6 +10,7 @@ from explore.arena.tournament import make_pairings, rate_together
 from explore.commands.estimate import Workload
 from explore.commands.run import Command, Run, Settings, warn_of_copies
 from explore.config import schema
+from explore.config.conditions import conditions_sentence
 from explore.config.overrides import Overrides, read_overrides
 from explore.config.runs import Keys, lettered
 from explore.errors import InputError
@@ -109,7 +110,8 @@ class Tournament(Command[TournamentResult]):
             a, b, score = pairing.a, pairing.b, Score.of(pairing.label, tally, look)
             meetings.append(Meeting(a.name, b.name, score))
             forfeits.update({a.name: tally.forfeits["a"], b.name: tally.forfeits["b"]})
-            run.publish_match(f"{a.name} vs {b.name}", a, b, score, {})
+            conditions = [conditions_sentence([a, b], arena.game)]
+            run.publish_match(f"{a.name} vs {b.name}", a, b, score, {}, conditions)
         names = [player.name for player in self.roles.values()]
         gaps, leader = rate_together(arena, self._pairings, pairs, look)
         return TournamentResult(

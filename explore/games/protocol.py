@@ -1,10 +1,13 @@
 """What the search and the arena need from a game. A move is an integer."""
 
+from __future__ import annotations
+
 from array import array
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-import numpy as np
+if TYPE_CHECKING:  # `explore runs` comes through here, and must answer at once
+    import numpy as np
 
 BLACK, WHITE = 0, 1
 MAX_MOVES = 600  # in any one position
@@ -25,7 +28,7 @@ class Line(NamedTuple):
     start: str
     moves: tuple[str, ...] = ()
 
-    def then(self, *moves: str) -> "Line":
+    def then(self, *moves: str) -> Line:
         return Line(self.start, self.moves + moves)
 
 
@@ -50,7 +53,7 @@ class Symmetry(NamedTuple):
 class Position(Protocol):
     """A game in progress. `play` is refereed; `push` and `pop` are for looking ahead."""
 
-    trail: "array[int]"  # the key of every position so far, the current one last
+    trail: array[int]  # the key of every position so far, the current one last
 
     @property
     def turn(self) -> int: ...

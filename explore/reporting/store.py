@@ -33,6 +33,8 @@ PRIVATE_MLFLOW = {
 }
 # Left alone, it spends four minutes on each call to a server that is down.
 IMPATIENT_MLFLOW = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+# Without this tag, the UI takes an experiment for one about language models.
+_KIND = ("mlflow.experimentKind", "custom_model_development")
 _ADDRESSES = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",
@@ -69,9 +71,8 @@ def open_store(usual: str = "") -> tuple["MlflowClient", "Experiment"]:
         experiment, name = find_experiment(client, usual)
         if not experiment:
             artifacts = None if uri else (Path.cwd() / ARTIFACTS_NAME).as_uri()
-            # Without this tag, the UI opens on its pages for language models.
-            tags = {"mlflow.experimentKind": "custom_model_development"}
-            experiment = client.get_experiment(client.create_experiment(name, artifacts, tags))
+            number = client.create_experiment(name, artifacts, dict([_KIND]))
+            experiment = client.get_experiment(number)
         return client, experiment
 
 
@@ -127,8 +128,11 @@ def _follow_move(path: Path) -> None:
     """MLflow keeps absolute addresses of its files, and has no call that changes them."""
     here = (path.parent / ARTIFACTS_NAME).as_uri()
     with contextlib.closing(sqlite3.connect(path, timeout=20)) as store, store:
-        query = "SELECT experiment_id, artifact_location FROM experiments"
-        for number, old in store.execute(query).fetchall():
+        ours = (
+            "SELECT experiment_id, artifact_location FROM experiments "
+            "JOIN experiment_tags USING (experiment_id) WHERE key = ? AND value = ?"
+        )
+        for number, old in store.execute(ours, _KIND).fetchall():
             if old == here or not (old.startswith("file:") and old.endswith(f"/{ARTIFACTS_NAME}")):
                 continue
             for table, column in _ADDRESSES.items():

@@ -67,7 +67,8 @@ def by_trial(trials: Sequence[TrialResult], elo_label: str, best: Score | None =
     if best:
         plots.star(axes, len(elo), best.rating, f"Best found, in {best.totals.games} fresh games")
     plots.zero_line(axes)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ticks = MaxNLocator(integer=True).tick_values(0, len(elo))
+    axes.set_xticks([tick for tick in ticks if tick < len(elo)])  # the star is no trial
     axes.set(xlabel="Trial", ylabel=elo_label)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from explore.arena.arena import Arena
-from explore.config.conditions import conditions_sentence
 from explore.rating.score import Score
 from explore.records import files
 from explore.records.games import Record
@@ -24,6 +23,7 @@ class InnerMatch:
     players: Sequence[Player]
     score: Score
     swept: Mapping[str, Any]
+    conditions: Sequence[str]
     first_game: int  # its number among all the run's games
 
     @property
@@ -41,7 +41,7 @@ class InnerMatch:
             f"It won {score.wins}, drew {score.draws} and lost {score.losses} of its "
             f"{score.totals.games:,} games.",
             *wording.caveats(score.totals, score.looks, {"a": a, "b": b}),
-            conditions_sentence(self.players, self.arena.game),
+            *self.conditions,
         ]
 
     def write_files(self) -> list[Path]:

@@ -1,6 +1,7 @@
 """Words that tell a run from the others: what was asked, and on which network."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,32 +15,36 @@ _UNNAMED_KEYS = ("workers", "device", "cluster", "time_limit", "game", "board_si
 
 def title_of(start: str, request: Request, size_key: str, networks: list[str], game: str) -> str:
     """`start`, with what was typed and whatever else is not the default."""
-    typed = dict(word.lstrip("+").partition("=")[::2] for word in request.key_words())
-    typed = {key: _short(x) for key, x in typed.items() if key not in (*_UNNAMED_KEYS, size_key)}
+    typed = {
+        key: _short(value)
+        for key, _, value in (word.lstrip("+").partition("=") for word in request.key_words())
+        if key not in (*_UNNAMED_KEYS, size_key) and not key.endswith(".name")
+    }
     words = [game] * (game != "shogi") + [_short(path) for path in request.options.values()]
-    words += [x for x in networks if x not in ("default", *typed.values())]
-    words += [f"{key}={value}" if value else key for key, value in typed.items()]
+    words += [x for x in networks if x not in ("default", "random", *typed.values())]
+    # What most often tells runs apart comes first, since a long title is cut.
+    for key in sorted(typed, key=lambda key: not key.startswith(("a.", "b.", "seed"))):
+        words.append(f"{key}={typed[key]}" if typed[key] else key)
     title = f"{start} ({', '.join(words)})" if words else start
     return title if len(title) <= MAX_TITLE else f"{title[: MAX_TITLE - 1]}…"
 
 
-def networks_in(settings: Mapping[str, Any]) -> list[str]:
-    """What a run's players evaluate with, or what it trains from. `settings` are MLflow's."""
-    return list(dict.fromkeys(map(_short, _evaluators(settings))))
+def networks_in(params: Mapping[str, Any]) -> list[str]:
+    """What a run trains from, or else what its players evaluate with. `params` are MLflow's."""
+    sections = [params, *(x for x in params.values() if isinstance(x, Mapping))]
+    starts = [str(x["start"]) for x in sections if x.get("start")]
+    return list(dict.fromkeys(map(_short, starts or _evaluators(sections))))
 
 
-def _evaluators(settings: Mapping[str, Any]) -> Iterator[str]:
-    if "engine_sha256" in settings:
-        yield Path(settings["engine.command"][0]).name
-    yield from (settings[x] for x in ("network", "weights") if f"{x}_sha256" in settings)
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _evaluators(value)
-        elif key.rpartition(".")[2] == "start" and "temperature" not in key and value:
-            yield str(value)
+def _evaluators(sections: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    for section in sections:
+        if "engine_sha256" in section:
+            yield Path(section["engine.command"][0]).name
+        yield from (section[x] for x in ("network", "weights") if f"{x}_sha256" in section)
 
 
 def _short(text: str) -> str:
     """Of a path, its last folder and its name."""
-    path = Path(text)
-    return Path(*shortened(path).parts[-2:]).as_posix() if len(path.parts) > 1 else text
+    if not (os.path.isabs(text) or os.path.exists(text)):  # noqa: PTH110, PTH117 (any text)
+        return text
+    return Path(*shortened(Path(text)).parts[-2:]).as_posix()

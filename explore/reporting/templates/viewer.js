@@ -15,7 +15,7 @@ function loadGame(chosen, startAt = words(chosen.opening).length) {
   byId("copied")?.toggleAttribute("hidden", true);
   byId("moves").replaceChildren(...moves.map((move, index) => {
     const item = element("span", move.kind, "");
-    const cost = move.kind === "exploratory" ? (move.cost ? `−${move.cost}` : "*") : "";
+    const cost = move.kind === "exploratory" ? (move.cost ? `−${move.cost}` : move.cost === 0 ? "*" : "?") : "";
     item.append(...[index + 1, move.name, move.usi, cost].map((text) => element("i", "", text)));
     item.onclick = () => show(index + 1);
     return item;

@@ -114,7 +114,7 @@ class Tracker:
 
     def publish(
         self,
-        verdict: str,
+        sentences: Sequence[str],
         metrics: Mapping[str, Any],
         files: Sequence[Path],
         history: Sequence[Mapping[str, Any]],
@@ -131,7 +131,7 @@ class Tracker:
                 self._send_child(key)
             self._retire_other_children()
             row.log_tags(tags)
-            self._describe(verdict)
+            self._describe(*sentences)
             if self._is_local or not self._published:  # links must follow the new files
                 artifacts.log_files(self._client, row.run, files, self._is_local)
             for onnx in (path for path in files if path.suffix == ".onnx"):
@@ -208,11 +208,11 @@ class Tracker:
             cause = without_credentials(error).partition("\n")[0][:200]
             self._warn(f"MLflow is behind ({cause}). {advice}")
 
-    def _describe(self, verdict: str) -> None:
+    def _describe(self, *sentences: str) -> None:
         heading, address = self._heading, views.address(self.experiment_id, self.run_id)
         links = [f"[Compare its {heading.children}]({address})"] * self._has_view
         description = _description(
-            [verdict, *heading.lines], [self._report_link(self._row), *links]
+            [*sentences, *heading.lines], [self._report_link(self._row), *links]
         )
         self._row.describe(self._name, description, heading.title, heading.newly_named)
 
@@ -278,5 +278,6 @@ class Tracker:
 
 
 def _description(lines: Sequence[str], links: Sequence[str]) -> str:
-    first, *rest = (as_markdown(line[:MAX_LINE]) for line in lines)
-    return "\n\n".join(filter(None, [first, " · ".join(links), *rest]))[:MAX_DESCRIPTION]
+    """The links come first, since the UI folds all but a few lines."""
+    parts = [" · ".join(links), *(as_markdown(line[:MAX_LINE]) for line in lines)]
+    return "\n\n".join(filter(None, parts))[:MAX_DESCRIPTION]

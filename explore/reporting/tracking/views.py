@@ -16,7 +16,9 @@ VIEW_TAG = "mlflow.sharedViewState."  # an experiment's tag, as the UI saves a v
 OVERVIEW = "explore"
 _ORDINARY = "workflowType=machine_learning"  # not the pages for language models
 EXPERIMENTS = f"#/experiments?{_ORDINARY}"
-_RATING = ("metrics.`elo`", "metrics.`elo_low`", "metrics.`elo_high`", "metrics.`games`")
+_NAME = "attributes.`Run Name`"
+_RATING = {f"metrics.`{key}`": 90 for key in ("elo", "elo_low", "elo_high", "games")}
+Columns = dict[str, int]  # each with its width in pixels
 
 
 def address(experiment_id: str, view: str = "") -> str:
@@ -32,16 +34,21 @@ def save_overview(client: "MlflowClient", experiment: "Experiment") -> bool:
     """One that the user has changed is left alone. Returns whether there is one."""
     if VIEW_TAG + OVERVIEW in experiment.tags:
         return True
-    columns = ["tags.`finding`", *_RATING, "tags.`network`", f"tags.`{FOLDER_TAG}`"]
-    return _save(client, experiment.experiment_id, OVERVIEW, "What each run found", columns, {})
+    columns = {_NAME: 400, "tags.`finding`": 150, **_RATING}
+    columns |= {"tags.`network`": 150, f"tags.`{FOLDER_TAG}`": 200}
+    # The UI fetches 100 rows at a time, which the trials of two sweeps would fill.
+    rows = {"searchFilter": f"tags.`{PARENT_TAG}` IS NULL"}
+    return _save(client, experiment.experiment_id, OVERVIEW, "What each run found", columns, rows)
 
 
 def save_children(
-    client: "MlflowClient", experiment_id: str, run_id: str, name: str, columns: Sequence[str]
+    client: "MlflowClient", experiment_id: str, run_id: str, name: str, own: Sequence[str]
 ) -> bool:
     """The view of one run's children, under that run's id, with the strongest first."""
-    rows = {"searchFilter": f"tags.`{PARENT_TAG}` = '{run_id}'", "orderByKey": _RATING[0]}
-    return _save(client, experiment_id, run_id, name, [*columns, *_RATING], rows)
+    rows = {"searchFilter": f"tags.`{PARENT_TAG}` = '{run_id}'", "orderByKey": "metrics.`elo`"}
+    columns = {_NAME: 190 if own else 400, "metrics.`elo`": 90}
+    columns |= {column: 7 * len(column) - 25 for column in own} | _RATING
+    return _save(client, experiment_id, run_id, name, columns, rows)
 
 
 def _save(
@@ -49,12 +56,13 @@ def _save(
     experiment_id: str,
     key: str,
     name: str,
-    columns: Sequence[str],
+    columns: Columns,
     rows: dict[str, Any],
 ) -> bool:
     from mlflow.exceptions import MlflowException
 
-    state = {"selectedColumns": list(columns), "runsHiddenMode": "SHOW_ALL"} | rows
+    state = rows | {"selectedColumns": [*columns], "columnOrder": [*columns]}
+    state |= {"columnWidths": columns, "runsHiddenMode": "SHOW_ALL"}
     view = {"name": name, "createdAt": int(1000 * time.time()), "state": json.dumps(state)}
     with contextlib.suppress(MlflowException):  # a team's server may not let this user do it
         client.set_experiment_tag(experiment_id, VIEW_TAG + key, json.dumps(view))
