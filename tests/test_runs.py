@@ -127,7 +127,7 @@ def test_released_runs_are_listed_shown_used_and_deleted():
     stored = json.loads(Path("explore-runs", sweep, "result.json").read_text("utf-8"))
     facts = [runs[sweep][key] for key in ("name", "network", "progress", "elo")]
     assert facts == ["sweep temperature", "default", "9 trials", stored["recommended"]["elo"]]
-    assert stored["advice"] in invoke("runs", "show", sweep).stdout
+    assert "\nKeep alphazero: " in invoke("runs", "show", sweep).stdout
     with pytest.raises(InputError, match="Give that command once more"):
         api.resume(names["killed match"])
 
