@@ -47,5 +47,7 @@ def unpack():
     for path in [*here.rglob("*.json"), *here.rglob("*.yaml"), here / "mlflow.sql"]:
         text = path.read_text("utf-8").replace("file://{folder}", here.as_uri())
         path.write_text(text.replace("{folder}", here.as_posix()), "utf-8")
+    for journal in here.rglob("journal.jsonl"):
+        journal.touch()  # the archive holds no dates
     with closing(sqlite3.connect("mlflow.db")) as store:
         store.executescript(Path("mlflow.sql").read_text("utf-8"))

@@ -1,6 +1,7 @@
 """`explore runs`: listing, showing, resuming and deleting."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -128,6 +129,7 @@ def test_released_runs_are_listed_shown_used_and_deleted():
     facts = [runs[sweep][key] for key in ("name", "network", "progress", "elo")]
     assert facts == ["sweep temperature", "default", "9 trials", stored["recommended"]["elo"]]
     assert "\nKeep alphazero: " in invoke("runs", "show", sweep).stdout
+    assert re.search(r"\n2\. mcs +0 ", invoke("runs", "show", names["finished tournament"]).stdout)
     with pytest.raises(InputError, match="Give that command once more"):
         api.resume(names["killed match"])
 

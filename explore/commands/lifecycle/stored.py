@@ -16,6 +16,7 @@ from explore.records.summary import Summary, moved, outcome_of
 from explore.reporting.wording import counted
 from explore.storage import digest_of
 
+_PRINTED_TABLES = {"sweep": 1, "tournament": 2}
 _MALFORMED = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
@@ -65,7 +66,7 @@ def result_of(folder: Path) -> dict[str, Any]:
 
 
 def printed_from_page(folder: Path) -> dict[str, Any]:
-    """A result's sentences, which also start its page."""
+    """A result's sentences and tables, which also start its page."""
     with contextlib.suppress(*_MALFORMED):
         page = (folder / "report.html").read_text("utf-8")
         if top := re.search(r"<h1[^>]*>([^<]*)</h1>((?:\s*<p>[^<]*</p>)*)", page):
@@ -73,8 +74,19 @@ def printed_from_page(folder: Path) -> dict[str, Any]:
             made = {"Player": "recommended.yaml", "Network": "network.safetensors"}
             made |= {"ONNX": "network.onnx", "Weights": "weights.safetensors"}
             links = {key: str(folder / x) for key, x in made.items() if (folder / x).exists()}
-            return {"sentences": [*map(html.unescape, sentences)], "tables": [], "links": links}
+            tables = re.findall(r"(?s)<table>(.*?)</table>", page)
+            printed = [*map(_rows, tables[: _PRINTED_TABLES.get(folder.name.split("-")[0], 0)])]
+            return {
+                "sentences": [*map(html.unescape, sentences)],
+                "tables": printed,
+                "links": links,
+            }
     return {}
+
+
+def _rows(table: str) -> list[list[str]]:
+    rows = (re.findall("<t[hd]>([^<]*)", row) for row in table.split("<tr>")[1:])
+    return [[*map(html.unescape, row)] for row in rows]
 
 
 def _json_in(path: Path) -> Any:
