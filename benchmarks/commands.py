@@ -1,5 +1,6 @@
 """Each command as users call it: start-up, speed against a match's, exports and the report."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,16 @@ def start_up(_):
     for words in ("--help", "match raw raw --dry-run", "match greedy alphazero games=2"):
         with empty_folder():
             show(f"explore {words}", f"{seconds_for(*words.split()):.2f} s")
+
+
+def listing(_):
+    with empty_folder():
+        words = "all.search.simulations=4", "trials=8", "games=2", "confirm_games=2", "max_plies=8"
+        run = Path(api.sweep("puct", *words)["report"]).parent
+        for number in range(499):
+            shutil.copytree(run, run.with_name(f"sweep-{number:012x}"), copy_function=os.link)
+        runs, version = (min(seconds_for(x) for _ in range(3)) for x in ("runs", "--version"))
+        show("explore runs, with 500 sweeps", f"{runs:.2f} s", f"{runs / version:.1f} × --version")
 
 
 def commands(_):

@@ -14,6 +14,7 @@ PARTS = {
     "pgs_memory": "searches",
     "alphabeta": "alphabeta",
     "start_up": "commands",
+    "listing": "commands",
     "commands": "commands",
     "report": "commands",
     "training": "training",
