@@ -131,10 +131,10 @@ def share_of(rows, key):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keys", type=int, nargs="+", default=[2, 4, 8, 16])
-    parser.add_argument("--repeats", type=int, nargs="+", default=[20, 10, 5, 3], help="for each")
+    parser.add_argument("--repeats", type=int, nargs="+", default=[20, 10, 4, 2], help="for each")
     parser.add_argument("--surfaces", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--tpe-repeats", type=int, default=1)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=5000)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
 

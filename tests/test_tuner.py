@@ -6,8 +6,9 @@ import pytest
 from explore.rating.elo import score_of
 from explore.tuning.parameters import Choice, Scale
 from explore.tuning.study import Tuner
+from explore.tuning.surrogate.design import Design
 from explore.tuning.surrogate.effects import Reading
-from explore.tuning.surrogate.model import BASELINE, Duel, Problem, Trial
+from explore.tuning.surrogate.model import BASELINE, Duel, Model, Problem, Trial
 from explore.tuning.surrogate.space import Space
 from explore.tuning.surrogate.surface import Features, Surface
 
@@ -76,6 +77,25 @@ def test_the_range_of_the_best_value_holds_it_and_is_wide_when_games_are_few():
     few, many = ranges(8, 1), ranges(400, 3)
     assert sum(low <= 0.3 <= high for low, high in [*few, *many]) >= 14
     assert np.diff(few).mean() > 0.5 > 0.25 > np.diff(many).mean()
+
+
+def test_it_climbs_a_narrow_ridge_and_then_plays_across_the_top():
+    space, top = Space(dict.fromkeys("abcdef", UNIT)), np.array([30, 35, 40, 60, 45, 35])
+
+    def trial(point):
+        offset = (point - top) / 100
+        score = score_of(100 - 1800 * offset.var() - 4 * offset.sum() ** 2)
+        pairs = 20_000 * np.array([(1 - score) ** 2, 0, 2 * score * (1 - score), 0, score**2])
+        return Trial(space.params_at(point), [Duel(BASELINE, pairs)], None)
+
+    model = Model(Problem(space), [*map(trial, space.spread(64, 0))], 0)
+    assert model.best() == pytest.approx(top, abs=2)
+    design = Design(model, 64)
+    wave = design.trials(8)
+    offsets = np.vstack([model.points, wave]) - top
+    for number, opponents in enumerate(design.opponents(wave, 4), 64):
+        assert max(opponents) < number
+        assert offsets[number] @ offsets[[n for n in opponents if n != BASELINE]].mean(0) < 0
 
 
 def test_a_surface_interpolates_and_its_draws_agree_with_it():

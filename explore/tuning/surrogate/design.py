@@ -37,7 +37,7 @@ class Design:
         self._earlier = model.points[-LATEST_OPPONENTS:]
 
     def trials(self, count: int) -> np.ndarray:
-        """In twos: the second will play the first, and the first an earlier trial."""
+        """In twos: the first suits an earlier trial as an opponent, and the second the first."""
         points = self._varied_enough(self._candidates())
         forecast = _Forecast(
             self._model, self._root, self._questions, np.vstack([points, self._earlier])
