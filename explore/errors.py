@@ -5,6 +5,8 @@ import errno
 import re
 from collections.abc import Iterable
 
+CLOSE = 0.7  # of difflib's ratio
+
 
 class InputError(Exception):
     """Something the user gave is wrong. Raised before any game is played."""
@@ -17,8 +19,15 @@ class RunError(Exception):
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest known word, or else all of them."""
     options = sorted(known)
-    nearest = difflib.get_close_matches(word, options, n=1, cutoff=0.7)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(options)}."
+    for option in difflib.get_close_matches(word, options, cutoff=CLOSE):
+        # Two keys are not alike just because they share a section.
+        if difflib.get_close_matches(_last_part(word), [_last_part(option)], cutoff=CLOSE):
+            return f"Did you mean {option}?"
+    return f"Choose from: {', '.join(options)}."
+
+
+def _last_part(key: str) -> str:
+    return key.rpartition(".")[2]
 
 
 def is_disk_full(error: BaseException | None) -> bool:

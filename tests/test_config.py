@@ -131,6 +131,7 @@ def test_players_get_distinct_names():
             r"a.yaml:2: temprature.start: .*Did you mean temperature.start",
         ),
         ("temprature:", r"a.yaml:1: temprature: .*Did you mean temperature"),
+        ("search: {reuse: 1}", "Choose from: search.algorithm, "),
         ("simulations: 8", "Did you mean search.simulations"),
         ("temperature: 1.0", "name its key"),
         ("search: {simulations: 1.5}", "not a whole number"),

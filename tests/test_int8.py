@@ -102,7 +102,7 @@ def test_games_depend_on_neither_the_batch_nor_the_loading():
     jobs = game_jobs(player(simulations=8), player(simulations=8), 24, max_plies=8)
     expected = run_jobs(jobs, searcher(width=3, precision="int8"))
     network.cache_clear()
-    loading._checked.cache_clear()
+    loading.checked.cache_clear()
     assert run_jobs(jobs[::-1], searcher(width=64, precision="int8"))[::-1] == expected
     assert run_jobs(jobs) != expected
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from explore import __version__
+from explore.cli.doctor import doctor
 from explore.cli.exchange import export, imports
 from explore.cli.runs import runs
 from explore.cli.shared import (
@@ -219,6 +220,9 @@ def usi(
         # Not sys.stdin: Python aborts at exit if a thread is still reading that.
         lines = open(os.dup(0), encoding="utf-8", errors="replace")  # noqa: SIM115, PTH123
         serve_usi(player, overrides or (), lines, typer.echo)
+
+
+app.command()(doctor)
 
 
 @export.command("csa", help="One CSA file a game.")

@@ -33,6 +33,7 @@ from explore.reporting.report import Child, Heading, Interim, Report
 from explore.reporting.store import import_mlflow, shared_uri
 from explore.reporting.tracking.tags import check_labels
 from explore.reporting.tracking.tracker import Tracker
+from explore.reporting.wording import counted
 from explore.results import as_dict
 from explore.search.player import Player
 from explore.storage import command_line
@@ -210,8 +211,10 @@ def execute(
                 _kept_current(command, run, summary),
                 run.tracker.run(journal, heading, params, edition, arena.replaced),
             ):
-                if not is_small(workload) and (size not in stored or command.extras):
-                    _announce_time(command, arena, workload, started + journal.seconds)
+                if size not in stored or command.extras:
+                    observer.say(_hardware(arena))
+                    if not is_small(workload):
+                        _announce_time(command, arena, workload, started + journal.seconds)
                 result = command.work(run, size)
                 arena.finish(reached := max([command.size_of(result, size), *stored]))
                 run.tracker.edition = f"{reached}{command.extras}"
@@ -278,6 +281,11 @@ def _kept_current(command: Command[Any], run: Run, summary: Summary) -> Iterator
         with contextlib.suppress(OSError):  # the first error is the one to report
             live.save()
         raise
+
+
+def _hardware(arena: Arena) -> str:
+    pool, workers = arena.pool, counted(arena.pool.workers, "worker")
+    return f"Playing on {', '.join(pool.devices)} in {pool.precision}, with {workers}."
 
 
 def _announce_time(

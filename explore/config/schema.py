@@ -114,4 +114,7 @@ def nearest(key: str, known: list[str]) -> str:
     if 0 < len(same_ending) <= 3:
         return f"Did you mean {' or '.join(same_ending)}?"
     hint, sections = suggestion(key, known), {name.partition(".")[0] for name in known}
-    return hint if hint.startswith("Did") else suggestion(key, sections)
+    if hint.startswith("Did"):
+        return hint
+    section = key.rpartition(".")[0]
+    return suggestion(key, [name for name in known if name.startswith(f"{section}.")] or sections)

@@ -5,6 +5,7 @@ import re
 import torch
 
 from explore.errors import InputError
+from explore.networks import nvidia
 
 # With int8, it is the type of all that lies between the convolutions.
 DTYPES = {
@@ -25,9 +26,8 @@ def resolve(device: str, precision: str) -> tuple[list[str], str]:
         native_bf16 = torch.backends.mkldnn.is_available() and _has_bf16_instructions()
         return ["cpu"], ("bf16" if native_bf16 else "fp32") if precision == "auto" else precision
     if not torch.cuda.is_available():
-        raise InputError(
-            f"device={device}, but torch {torch.__version__} sees no GPU. Use device=cpu."
-        )
+        remedy = nvidia.why_unused() or "Use device=cpu."
+        raise InputError(f"device={device}, but torch {torch.__version__} sees no GPU. {remedy}")
     if device not in ("auto", "cuda", *gpus):
         raise InputError(f"device={device}, but the GPUs are {', '.join(gpus)}.")
     if precision == "int8":

@@ -10,6 +10,7 @@ import torch
 
 from explore.errors import InputError
 from explore.games.protocol import Game
+from explore.networks import nvidia
 from explore.networks.device import (
     DTYPES,
     has_int8_instructions,
@@ -47,24 +48,25 @@ def choose_hardware(
     """
     precision, _, only = precision.partition(":")
     devices, chosen = resolve(device, precision)
+    note = nvidia.why_unused() if device == "auto" else ""
     files, device = list(dict.fromkeys(files)), devices[seat % len(devices)]
     if precision == "auto" and only in ("", "int8") and _int8_suits(files, game, device):
-        return devices, "int8", ""
+        return devices, "int8", note
     if only and only != chosen:
         chosen = "fp32"
     for file in files if chosen != "fp32" else ():
-        if fault := _checked(file, game, device, chosen)[1]:
+        if fault := checked(file, game, device, chosen)[1]:
             problem = f"{file.path} cannot play in {chosen}: {fault}."
             if precision != "auto":
                 raise InputError(f"precision: {problem} Use precision=fp32, or auto.")
-            return devices, "fp32", f"{problem} Using fp32."
-    return devices, chosen, ""
+            return devices, "fp32", f"{problem} Using fp32. {note}".strip()
+    return devices, chosen, note
 
 
 def load_network(file: NetworkFile, game: Game, device: str, precision: str) -> Network:
     """In a wider precision if need be: one that is trained in mid-run was not there to ask."""
     for each in dict.fromkeys([precision, training_precision(device, precision), "fp32"]):
-        network, fault = _checked(file, game, device, each)
+        network, fault = checked(file, game, device, each)
         if not fault:
             break
     network = copy.copy(network)
@@ -77,20 +79,20 @@ def _int8_suits(files: list[NetworkFile], game: Game, device: str) -> bool:
     if not (files and device == "cpu" and has_int8_instructions()):
         return False
     return all(
-        _checked(file, game, device, "fp32")[0].int8_share >= LEAST_INT8_SHARE
-        and not _checked(file, game, device, "int8")[1]
+        checked(file, game, device, "fp32")[0].int8_share >= LEAST_INT8_SHARE
+        and not checked(file, game, device, "int8")[1]
         for file in files
     )
 
 
 @functools.lru_cache(NETWORKS_KEPT)
-def _checked(
+def checked(
     file: NetworkFile, game: Game, device: str, precision: str
 ) -> tuple[Network, str | None]:
     """The network, and what is wrong with it in this precision."""
     if precision == "fp32":
         return _load(file, game, device, precision), None
-    exact, _ = _checked(file, game, device, "fp32")
+    exact, _ = checked(file, game, device, "fp32")
     try:
         reduced = calibrated(game, exact) if precision == "int8" else None
     except (ValueError, RuntimeError) as error:  # it may still play in another precision
