@@ -266,6 +266,7 @@ def test_a_sweep_ends_with_the_command_that_its_run_exports(keys):
     lines = run("sweep", *f"{keys} baseline={imported()} {sizes}".split(), *QUICK).splitlines()
     assert lines[-3] == "The command keeps its 800 playouts, but this sweep measured it at 4."
     assert lines[-2:] == ["Keep your dlshogi command:", USUAL]
+    assert not any(line.endswith("explore sweep learning") for line in lines)
     (folder,) = Path("explore-runs").glob("sweep-*")
     assert json.loads((folder / "result.json").read_bytes())["selfplay_command"] == USUAL.split()
     assert export_dlshogi(folder.name, [])["selfplay_command"] == USUAL.split()

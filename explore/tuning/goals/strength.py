@@ -54,6 +54,8 @@ class Goal:
         recipe = "hex" if game == "hex" else "expert-iteration"
         race = f"explore race {recipe} {recipe} a.expert={file}"
         command = race if result.verdict == "better" else "explore sweep learning"
+        if self._plan.baseline.selfplay_command:
+            command = f"explore sweep dlshogi-learning baseline={file}"
         return [
             "This result is about play only. To learn which settings train a better network, "
             f"run: {command}"
