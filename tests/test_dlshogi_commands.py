@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from helpers import NETWORK, QUICK, SHOGI, random_line
+from released import unpack
 from typer.testing import CliRunner
 
 from explore import api
@@ -279,6 +280,18 @@ def test_a_match_exports_the_player_that_is_named():
     assert export_dlshogi(folder, [], role="b")["selfplay_flags"]["random"] == 0
     with pytest.raises(InputError, match="--player a or b"):
         export_dlshogi(folder, [])
+
+
+def test_runs_of_the_first_release_export():
+    unpack()
+    folders = json.loads(Path("folders.json").read_text())
+    for name, role in (("sweep", None), ("selfplay", None), ("tournament", "c"), ("bf16", "b")):
+        found = export_dlshogi(folders[f"finished {name}"], [], role=role)
+        assert as_dlshogi_reads(found["selfplay_command"])[1][4] == "4"
+    # That release's `dlshogi` player trained on its random plies.
+    assert found["selfplay_flags"].items() >= {"root_noise": 3, "train_random": True}.items()
+    with pytest.raises(InputError, match="played hex"):
+        export_dlshogi(folders["finished network"], [])
 
 
 def test_a_network_is_exported_for_either_width_of_input():
