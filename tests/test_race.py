@@ -5,8 +5,11 @@ import pytest
 from helpers import Listener, mlflow_client, write
 
 from explore import api
+from explore.config.players import player_yaml
 from explore.errors import InputError, RunError
 from explore.learning.racing.planning import plan_race
+from explore.tuning.goals.strength import recipes_for
+from explore.tuning.planning import plan_sweep
 
 RECIPE = """
 game: hex
@@ -96,6 +99,19 @@ def test_a_player_file_replaces_the_whole_expert():
     write("recommended.yaml", "temperature: {start: 2}")
     plan = plan_race("hex", "hex", ["a.expert=recommended.yaml"])
     assert (plan.a.expert.temperature.plies, plan.b.expert.temperature.plies) == (30, 10)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["temperature", "all.network=reference"], ["noise", "game=hex"], ["boltzmann"]],
+    ids=str,
+)
+def test_the_race_that_a_sweep_advises_is_accepted(words):
+    sweep = plan_sweep(words[0], words[1:])
+    write("found.yaml", player_yaml(sweep.baseline))
+    a, b, *keys = recipes_for(sweep)
+    plan = plan_race(a, b, [*keys, "a.expert=found.yaml", "b.expert=found.yaml"])
+    assert plan.a.learners()[0].fingerprint() == sweep.baseline.fingerprint()
 
 
 @pytest.mark.parametrize(

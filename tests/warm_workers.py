@@ -48,6 +48,9 @@ def stub(address):
 def serve(descriptor):
     import select
 
+    import torch._dynamo  # noqa: F401  an optimizer's first step would load it
+
+    import explore.learning.trainer  # noqa: F401
     from explore.networks.files import NetworkFile
     from explore.search.player import Player
     from explore.workers import worker

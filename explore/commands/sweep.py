@@ -22,6 +22,7 @@ from explore.reporting.report import Interim, Report
 from explore.results import as_dict
 from explore.search.player import Player
 from explore.tuning.goals import GOALS
+from explore.tuning.goals.strength import BASELINE_FILE
 from explore.tuning.plan import WAVE, SweepPlan
 from explore.tuning.planning import TRAINING_ONLY, plan_sweep
 from explore.tuning.results import Setting, SweepResult, TrialResult
@@ -182,6 +183,7 @@ class Sweep(Command[SweepResult]):
                 save(figures["front"], found.file.with_name(picture)),
                 write_text(found.file, [player_yaml(self._advised(result))]),
                 write_text(found.best_found_file, [best_file]),
+                write_text(found.file.with_name(BASELINE_FILE), [player_yaml(plan.baseline)]),
             ],
             tags=values | {"conditions": result.conditions},
             closing=advised_command(self._advised(result), plan.parameters)[1],

@@ -8,13 +8,14 @@ from explore.arena.arena import Arena, Pairing
 from explore.rating.score import Score
 from explore.rating.tally import Tally
 from explore.reporting.wording import elo_with_interval
-from explore.storage import shortened
+from explore.storage import command_line, shortened
 from explore.tuning.budget import Budget, costs_of_play
 from explore.tuning.plan import SweepPlan
 from explore.tuning.results import SweepResult
 from explore.tuning.surrogate.space import Params
 
 AS_VARIED = 0.95
+BASELINE_FILE = "baseline.yaml"
 Play = Callable[[Pairing], Tally]  # plays a confirmation to its size
 
 
@@ -50,15 +51,15 @@ class Goal:
         return None
 
     def details(self, result: SweepResult) -> list[str]:
-        game, file = self._plan.run.game, shortened(result.recommended.file)
-        recipe = "hex" if game == "hex" else "expert-iteration"
-        race = f"explore race {recipe} {recipe} a.expert={file}"
-        command = race if result.verdict == "better" else "explore sweep learning"
+        file, words = shortened(result.recommended.file), ["sweep", "learning"]
         if self._plan.baseline.selfplay_command:
-            command = f"explore sweep dlshogi-learning baseline={file}"
+            words = ["sweep", "dlshogi-learning", f"baseline={file}"]
+        elif result.verdict == "better":
+            words = ["race", *recipes_for(self._plan.confirming), f"a.expert={file}"]
+            words.append(f"b.expert={file.with_name(BASELINE_FILE)}")
         return [
             "This result is about play only. To learn which settings train a better network, "
-            f"run: {command}"
+            f"run: {command_line(['explore', *words])}"
         ]
 
     def confirm(
@@ -99,3 +100,15 @@ class Goal:
 
     def _keep(self, why: str) -> str:
         return f"Keep {self._plan.baseline.name}: {self.contestant} {why}."
+
+
+def recipes_for(plan: SweepPlan) -> list[str]:
+    """A race's words for two equal recipes that start from the baseline's network or weights."""
+    network, weights = plan.baseline.network, plan.baseline.weights
+    if weights:
+        return ["tdleaf", "tdleaf", f"start={weights.name}"]
+    start = [f"start={network.name}"] * (network.name != "default")
+    start += [f"start_activation={network.activation}"] * bool(network.activation)
+    if plan.run.game == "hex":
+        return ["hex", "hex", f"board_size={plan.run.rules.shape.side}", *start]
+    return ["expert-iteration", "expert-iteration", *start]
