@@ -48,11 +48,13 @@ def bytes_in(folder: str | Path) -> int:
     total = 0
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            with contextlib.suppress(OSError):  # a running command replaces its files
+            try:
                 inner = entry.is_dir(follow_symlinks=False)
                 total += (
                     bytes_in(entry.path) if inner else entry.stat(follow_symlinks=False).st_size
                 )
+            except OSError:  # a running command replaces its files
+                continue
     return total
 
 

@@ -233,7 +233,7 @@ def _summary(
         command=command.kind,
         title=title_of(command.title, request, command.size_key, networks, run.arena.game.title),
         network=", ".join(networks),
-        finished=earlier.finished and size in journal.finished_sizes,
+        finished=earlier.finished and size in journal.finished_sizes and not command.extras,
         request=request,
         experiment=run.tracker.chosen_experiment,
         team_store=bool(shared_uri()),

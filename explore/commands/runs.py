@@ -28,8 +28,10 @@ def list_runs(home: Path) -> list[dict[str, Any]]:
 
 
 def describe(folder: Path) -> dict[str, Any]:
-    running = is_in_use(folder)  # first, or a run that ends meanwhile would seem stopped
     summary = summary_of(folder)
+    running = not summary.finished and is_in_use(folder)  # which is slow, so only where needed
+    if not (running or summary.finished):
+        summary = Summary.read(folder) or summary  # it may have finished meanwhile
     state = "running" if running else "finished" if summary.finished else "stopped"
     return {
         "id": folder.name,
@@ -125,9 +127,9 @@ def delete(
     if folder.is_symlink() or folder.parent.name != RUNS_FOLDER:
         raise InputError(f"{folder} is a link, or is not in {RUNS_FOLDER}/. Delete it yourself.")
     running = InputError(f"{folder.name} is running. Stop it first.")
-    if (run := describe(folder))["state"] == "running":
+    if is_in_use(folder):
         raise running
-    if not confirm(run):
+    if not confirm(run := describe(folder)):
         return None
     try:
         lock = filelock.FileLock(folder / LOCK_NAME).acquire(timeout=0.5)

@@ -13,6 +13,8 @@ from explore.storage import sqlite_uri, write_whole
 SUMMARY_FORMAT = 1
 SUMMARY_NAME = "run.json"
 RUNS_FOLDER = "explore-runs"
+# What reading a missing or damaged file may raise.
+MALFORMED = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,12 @@ class Summary:
     @classmethod
     def read(cls, folder: Path) -> "Summary | None":
         """None if it is missing, damaged, or from a later release."""
-        with contextlib.suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
+        with contextlib.suppress(*MALFORMED):
             data = json.loads((folder / SUMMARY_NAME).read_bytes())
-            data = moved(data, Path(data["folder"]), folder)
+            if data["folder"] != str(folder):
+                paths = [data["request"], data["printed"].get("links")]
+                data["request"], links = moved(paths, Path(data["folder"]), folder)
+                data["printed"] |= {"links": links} if links else {}
             blank, known = cls(""), {x.name: data[x.name] for x in fields(cls)}
             request = known.pop("request")
             whole = all(type(x) is type(getattr(blank, key)) for key, x in known.items())

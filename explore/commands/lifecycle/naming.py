@@ -21,7 +21,7 @@ def title_of(start: str, request: Request, size_key: str, networks: list[str], g
         if key not in (*_UNNAMED_KEYS, size_key) and not key.endswith(".name")
     }
     words = [game] * (game != "shogi") + [_short(path) for path in request.options.values()]
-    words += [x for x in networks if x not in ("default", "random", *typed.values())]
+    words += [x for x in networks if x not in ("default", "random", "zero", *typed.values())]
     # What most often tells runs apart comes first, since a long title is cut.
     for key in sorted(typed, key=lambda key: not key.startswith(("a.", "b.", "seed"))):
         words.append(f"{key}={typed[key]}" if typed[key] else key)

@@ -12,12 +12,11 @@ from typing import Any
 from explore.commands.lifecycle.naming import networks_in
 from explore.networks.files import BUNDLED
 from explore.records.journal import JOURNAL_NAME, games_in, heading_in, last_note_in
-from explore.records.summary import Summary, moved, outcome_of
+from explore.records.summary import MALFORMED, Summary, moved, outcome_of
 from explore.reporting.wording import counted
 from explore.storage import digest_of
 
 _PRINTED_TABLES = {"sweep": 1, "tournament": 2}
-_MALFORMED = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def summary_of(folder: Path) -> Summary:
@@ -25,7 +24,7 @@ def summary_of(folder: Path) -> Summary:
     if summary := Summary.read(folder):
         return summary
     summary = Summary(folder.name.partition("-")[0])
-    with contextlib.suppress(*_MALFORMED):
+    with contextlib.suppress(*MALFORMED):
         written = (folder / JOURNAL_NAME).stat().st_mtime
         summary.started = written
         identity = heading_in(folder)["identity"]
@@ -37,7 +36,7 @@ def summary_of(folder: Path) -> Summary:
         digests = dict.fromkeys(_values(subject, "network"))
         summary.network = ", ".join(_bundled_names().get(x, x[:8]) for x in digests)
         summary.network = ", ".join(networks_in(_json_in(folder / "settings.json")))
-    with contextlib.suppress(*_MALFORMED):
+    with contextlib.suppress(*MALFORMED):
         result = _json_in(folder / "result.json")
         summary.outcome, summary.seconds = outcome_of(result), float(result["play_seconds"])
         summary.started -= summary.seconds
@@ -59,7 +58,7 @@ def size_text(result: dict[str, Any]) -> str:
 
 def result_of(folder: Path) -> dict[str, Any]:
     """With the paths that hold now; nothing if it has no result that can be read."""
-    with contextlib.suppress(*_MALFORMED):
+    with contextlib.suppress(*MALFORMED):
         result = _json_in(folder / "result.json")
         return dict(moved(result, Path(result["records"]).parent, folder))
     return {}
@@ -67,7 +66,7 @@ def result_of(folder: Path) -> dict[str, Any]:
 
 def printed_from_page(folder: Path) -> dict[str, Any]:
     """A result's sentences and tables, which also start its page."""
-    with contextlib.suppress(*_MALFORMED):
+    with contextlib.suppress(*MALFORMED):
         page = (folder / "report.html").read_text("utf-8")
         if top := re.search(r"<h1[^>]*>([^<]*)</h1>((?:\s*<p>[^<]*</p>)*)", page):
             sentences = [top[1], *re.findall("<p>([^<]*)</p>", top[2])]
