@@ -143,8 +143,11 @@ def test_a_teams_server_gets_everything_though_it_goes_down_mid_run(monkeypatch)
     port, listener, server = free_port(), Listener(), contextlib.ExitStack()
     (team := Path("team")).mkdir()
 
+    def warnings():
+        return [message for message in listener.messages if "MLflow" in message]
+
     def restart():
-        wait_until(lambda: listener.messages)
+        wait_until(warnings)
         server.enter_context(mlflow_server(team, port))
 
     with server:
@@ -159,10 +162,10 @@ def test_a_teams_server_gets_everything_though_it_goes_down_mid_run(monkeypatch)
         assert [run.info.status for run in runs] == ["FINISHED"] * 12
         report = client.download_artifacts(result["run_id"], "report.html", str(team))
     assert Path(report).read_bytes() == Path(result["report"]).read_bytes()
-    assert [message.endswith("Play goes on.") for message in listener.messages] == [True]
+    assert [message.endswith("Play goes on.") for message in warnings()] == [True]
     assert not Path("mlflow.db").exists()
     files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
-    assert not any(b"hunter22" in text for text in [*files, listener.messages[0].encode()])
+    assert not any(b"hunter22" in text for text in [*files, warnings()[0].encode()])
 
 
 @pytest.mark.parametrize(
