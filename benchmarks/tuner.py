@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from explore.rating.elo import rate
 from explore.tuning.parameters import Scale
+from explore.tuning.plan import WAVE
 from explore.tuning.study import Tuner
 from explore.tuning.surrogate.effects import Reading
 from explore.tuning.surrogate.model import BASELINE, Duel, Problem, Trial
@@ -25,7 +26,7 @@ GAMES, TRIALS_A_KEY, CONFIRM_GAMES = 80, 24, 512
 GAMES_A_KEY = GAMES * TRIALS_A_KEY
 TPE_GAMES = 96
 COMPARED = (*TUNED_ON, *HELD_OUT)  # SPSA takes no constraint
-COLUMNS = ("ours", "half", "spsa", "ours - spsa", "tpe", "gain foretold", "gain")
+COLUMNS = ("ours", "half", "spsa", "ours - spsa", "spsa in waves", "tpe", "gain foretold", "gain")
 
 
 def tpe_loss(surface, games, rng):
@@ -110,10 +111,15 @@ def repeat(name, keys, seed, options):
 def add_spsa(groups, games, seed):
     """To the rows of each kind of surface, with the constants that lose least on them all."""
     rng = np.random.default_rng([seed, games])
-    losses = np.vstack([spsa.losses([x["surface"] for x in rows], games, rng) for rows in groups])
+    surfaces = [[row["surface"] for row in rows] for rows in groups]
+    losses = np.vstack([spsa.losses(x, games, rng) for x in surfaces])
     best = losses.mean(axis=0).argmin()
     for row, loss in zip(itertools.chain(*groups), losses[:, best], strict=True):
         row |= {"spsa": loss, "ours - spsa": row["ours"] - loss}
+    # As a sweep's sampler, it would get a wave's trials as mirrored twos.
+    waves = np.vstack([spsa.losses(x, games, rng, GAMES, WAVE // 2) for x in surfaces])
+    for row, loss in zip(itertools.chain(*groups), waves[:, waves.mean(0).argmin()], strict=True):
+        row["spsa in waves"] = loss
     return spsa.CONSTANTS[best]
 
 

@@ -14,6 +14,8 @@ from explore.tuning.surrogate.space import Params
 
 DRAWS = 160
 CURVE_POINTS = 41
+# A true surface is seldom of the model's shape. Without this, simulated bands cover only 90%.
+BAND_WIDENING = 1.25
 
 
 class Reading:
@@ -93,7 +95,7 @@ class Reading:
         """The curve stays within what trials measured, where the model may overshoot."""
         features = ELO_PER_UNIT * self._model.features(points)
         elo = features @ self._model.strength.weights
-        margin = Z_95 * (features @ self._draws.strength.T).std(1)
+        margin = BAND_WIDENING * Z_95 * (features @ self._draws.strength.T).std(1)
         shown = elo.clip(min(self._elo), max(self._elo))
         low, high = np.minimum(elo - margin, shown), np.maximum(elo + margin, shown)
         return shown.tolist(), low.tolist(), high.tolist()
