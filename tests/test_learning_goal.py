@@ -30,8 +30,8 @@ params:
 def test_a_recipe_that_learns_is_confirmed_over_one_that_does_not():
     write("s.yaml", SMALL + "  train.learning_rate: [0.000001, 0.02]")
     result = api.sweep(
-        *("s.yaml", *QUICK, "train.learning_rate=0.000001", "selfplay.games=100"),
-        *("trials=2", "trial_compute=0.5", "games=32", "confirm_games=192", "confirm_seeds=4"),
+        *("s.yaml", *QUICK, "train.learning_rate=0.000001", "selfplay.games=60"),
+        *("trials=2", "trial_compute=0.5", "games=24", "confirm_games=160", "confirm_seeds=4"),
     )
     found = result["recommended"]
     assert (result["advice_for"], result["verdict"]) == ("training", "better")

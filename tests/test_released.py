@@ -49,7 +49,6 @@ def assert_holds(new, old):
         ("match", "games=10"),
         ("bf16", None),
         ("sweep", "trials=10"),
-        ("learning", "trials=3"),
         ("tournament", "games=6"),
         ("selfplay", "games=6"),
         ("network", "iterations=3"),
@@ -72,6 +71,11 @@ def test_a_finished_run_gives_its_result_and_grows(name, larger, folders):
     client = mlflow_client()
     assert client.get_run(stored["run_id"]).info.status == "FINISHED"
     assert "report.html" in [file.path for file in client.list_artifacts(stored["run_id"])]
+
+
+def test_a_learning_sweep_of_one_round_is_still_shown(folders):
+    folder = folders["finished learning"]
+    assert_holds(run(f"runs show {folder.name}"), json.loads((folder / "result.json").read_bytes()))
 
 
 @pytest.mark.parametrize("name", KILLED)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from explore.arena.folders import named_run
 from explore.arena.openings import OpeningList
 from explore.config import schema
 from explore.config.composition import compose
@@ -156,8 +157,9 @@ def recipe_entries(name: str) -> tuple[Path, list[Entry]]:
 
 
 def _with_changes(written: Sequence[Entry], changes: Sequence[Entry]) -> list[Entry]:
-    """An expert's file that the changes choose is taken whole, without the old expert's keys."""
-    if any(x.key == "expert" and x.text.endswith(SUFFIXES) for x in changes):
+    """A file or a run that the changes choose as the expert is taken whole."""
+    chosen = [entry for entry in changes if entry.key == "expert"]
+    if any(x.text.endswith(SUFFIXES) or named_run(x.text, x.folder) for x in chosen):
         written = [entry for entry in written if not entry.key.startswith("expert.")]
     return [*written, *changes]
 
