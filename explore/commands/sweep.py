@@ -209,6 +209,8 @@ def _details(result: SweepResult) -> list[str]:
 
 
 def _outlook(result: SweepResult) -> str:
+    if result.advice_for == "training":  # so few runs leave the model's figure far too high
+        return f"More trials (trials={2 * len(result.trials)}) may find a better recipe."
     gain = result.estimates.gain_from_doubling
     amount = "under 1 Elo" if gain < 1 else f"about {gain:.0f} Elo"
     return f"Doubling the games (trials={2 * len(result.trials)}) would likely gain {amount}."
