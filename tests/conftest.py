@@ -33,7 +33,13 @@ def warm_worker():
         yield words
 
 
+@pytest.fixture
+def any_worker():
+    """For a test in one of those files that looks at no process."""
+
+
 @pytest.fixture(autouse=True)
 def quick_start(request, monkeypatch):
-    if warm_workers.AVAILABLE and request.path.stem not in WATCH_PROCESSES:
+    watches = request.path.stem in WATCH_PROCESSES and "any_worker" not in request.fixturenames
+    if warm_workers.AVAILABLE and not watches:
         monkeypatch.setattr(local, "WORKER", request.getfixturevalue("warm_worker"))

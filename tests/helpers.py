@@ -22,6 +22,7 @@ from explore.search.player import Player
 from explore.search.request import CompiledPlayer, Question
 from explore.search.searcher import Searcher
 from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
+from explore.workers import local
 from explore.workers.jobs import GameJob
 from explore.workers.play import Lockstep
 
@@ -33,6 +34,12 @@ SHOGI = Shogi()
 START = Line(SHOGI.start)
 NETWORK = NetworkFile.find("reference")
 EXPLORE = [sys.executable, "-m", "explore"]
+WITH_WORKER = """
+import runpy
+from explore.workers import local
+local.WORKER = {!r}
+runpy.run_module("explore", run_name="__main__", alter_sys=True)
+"""
 SHALLOW = ("all.search.simulations=4", "precision=fp32", "device=cpu")
 QUICK = (*SHALLOW, "workers=1")
 SMALL_HEX = (*QUICK, "game=hex", "board_size=5")
@@ -128,8 +135,13 @@ def game_jobs(black, white, count, max_plies=60, **options):
 
 
 def explore(*words, **options):
+    """Its workers start as this process's do, which is quickly where they can."""
     return subprocess.run(
-        [*EXPLORE, *words], capture_output=True, encoding="utf-8", timeout=300, **options
+        [sys.executable, "-P", "-c", WITH_WORKER.format(local.WORKER), *words],
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+        **options,
     )
 
 

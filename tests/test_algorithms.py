@@ -37,7 +37,7 @@ print(*sys.modules)
 def test_every_group_of_keys_is_both_declared_and_read():
     declared = {key.rule.group or name.partition(".")[0] for name, key in PLAYER_KEYS.items()}
     read = {group for name in ALGORITHMS for group in algorithm_named(name).reads}
-    assert read == declared - {"name", "activation", "weights"}
+    assert read == declared - {"name", "activation", "weights", "selfplay_command"}
 
 
 def test_an_algorithm_reads_the_keys_that_it_has_defaults_for():

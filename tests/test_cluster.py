@@ -11,7 +11,7 @@ from explore.errors import InputError
 from explore.networks.files import NetworkFile
 from explore.workers.cluster import backend
 
-MATCH = ("greedy", "alphazero", *SHALLOW, "all.network=own.onnx", "games=200", "max_plies=60")
+MATCH = ("greedy", "alphazero", *SHALLOW, "all.network=own.onnx", "games=200", "max_plies=30")
 
 
 @pytest.fixture(scope="module")

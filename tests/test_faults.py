@@ -117,7 +117,7 @@ def test_a_full_disk_is_named_and_the_journal_resumes(monkeypatch):
     assert pairs == sorted([*range(30)] * 2)
 
 
-def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running():
+def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running(any_worker):
     def statuses():
         return sorted(run.info.status for run in mlflow_client().search_runs(["1"]))
 
@@ -139,7 +139,7 @@ def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running(
         second.kill()
 
 
-def test_a_teams_server_gets_everything_though_it_goes_down_mid_run(monkeypatch):
+def test_a_teams_server_gets_everything_though_it_goes_down_mid_run(monkeypatch, any_worker):
     port, listener, server = free_port(), Listener(), contextlib.ExitStack()
     (team := Path("team")).mkdir()
 

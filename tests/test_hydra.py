@@ -43,7 +43,7 @@ def test_a_sweep_extends_another():
         ("temperature.value_cutoff", Scale(0.01, 1, log=True)),
         ("noise.epsilon", Choice((0.1, 0.2))),
     ]
-    assert sweep("defaults: [_self_, temperature]\ntrials: 8").sweep.trials == 24
+    assert sweep("defaults: [_self_, temperature]\ntrials: 8").sweep.trials == 12
 
 
 def test_a_sweep_extends_the_one_that_it_shadows():
@@ -70,7 +70,7 @@ def test_a_recipe_extends_another(item):
 
 
 def test_a_file_may_turn_off_what_it_inherits_but_not_what_it_sets():
-    assert sweep("defaults: [learning]\ngoal: strength").learning is None
+    assert sweep("defaults: [learning]\ngoal: strength").recipe is None
     assert recipe("defaults: [hex]\nexpert: {search: gumbel}").expert.search.algorithm == "gumbel"
     with pytest.raises(InputError, match=r"mine.yaml:3: train.epochs: it would have no effect"):
         sweep("defaults: [learning]\ngoal: strength\ntrain.epochs: 3")

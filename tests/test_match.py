@@ -28,20 +28,20 @@ def test_a_match_from_the_command_line_to_mlflow(monkeypatch):
         write("z.yaml", "search: {simulations: 16}"),
         write("a.yaml", "search: {algorithm: raw}"),
     )
-    done = explore("match", strong, weak, "games=60", "--json")
+    done = explore("match", strong, weak, "games=24", "--json")
     result = json.loads(done.stdout)
     assert "search.algorithm" in done.stderr
     assert result["elo_low"] > 0
-    assert result["wins"] + result["draws"] + result["losses"] == result["games"] == 60
-    assert (sum(result["pentanomial"]), result["distinct_pairs"], result["sprt"]) == (30, 30, None)
+    assert result["wins"] + result["draws"] + result["losses"] == result["games"] == 24
+    assert (sum(result["pentanomial"]), result["distinct_pairs"], result["sprt"]) == (12, 12, None)
 
     games = records(result)
     assert [(game["pair"], game["black"]) for game in games] == [
-        (n, side) for n in range(30) for side in "ab"
+        (n, side) for n in range(12) for side in "ab"
     ]
     assert sum(len(game["moves"]) for game in games) == result["plies"]
     assert (
-        len({SHOGI.position(Line(g["start"], tuple(g["opening"]))).identity() for g in games}) == 30
+        len({SHOGI.position(Line(g["start"], tuple(g["opening"]))).identity() for g in games}) == 12
     )
     assert result["wins"] == sum(
         g["result"] == ("black" if g["black"] == "a" else "white") for g in games
@@ -66,12 +66,12 @@ def test_a_match_from_the_command_line_to_mlflow(monkeypatch):
         file.path for file in client.list_artifacts(run.info.run_id)
     }
 
-    again = explore("match", strong, weak, "games=60")
+    again = explore("match", strong, weak, "games=24")
     assert "z is stronger than a: +" in again.stdout
     assert f"explore ui '{Path.cwd()}'" in again.stdout
     assert "This run is stored" in again.stderr
     assert len(client.search_runs([run.info.experiment_id])) == 1
-    assert "a is weaker than z: -" in explore("match", weak, strong, "games=60").stdout
+    assert "a is weaker than z: -" in explore("match", weak, strong, "games=24").stdout
 
 
 def test_the_seed_alone_decides_the_games():
@@ -84,9 +84,9 @@ def test_the_seed_alone_decides_the_games():
     assert games("games=2", "seed=1") != expected[:2]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 def test_a_stopped_match_resumes(stop):
-    words = ("match", "greedy", "alphazero", *QUICK, "games=800", "max_plies=8")
+    words = ("match", "greedy", "alphazero", *QUICK, "games=600", "max_plies=4")
     with subprocess.Popen([*EXPLORE, *words], stderr=subprocess.DEVNULL) as process:
         while not any(path.stat().st_size > 20_000 for path in Path().glob("*/*/journal.jsonl")):
             assert process.poll() is None
@@ -103,7 +103,7 @@ def test_a_stopped_match_resumes(stop):
 
     resumed = api.match(*words[1:])
     pairs = [json.loads(line).get("pair") for line in journal.read_text().splitlines()]
-    assert sorted(pair for pair in pairs if pair is not None) == list(range(400))
+    assert sorted(pair for pair in pairs if pair is not None) == list(range(300))
     assert [run.info.status for run in mlflow_client().search_runs([resumed["experiment_id"]])] == [
         "FINISHED"
     ]

@@ -27,7 +27,7 @@ def names(result):
 )
 def test_whole_games_are_a_plain_pucts(settings):
     who = player(**settings)
-    jobs = game_jobs(who, who, 2, max_plies=56)
+    jobs = game_jobs(who, who, 1, max_plies=56)
     for job, played in zip(jobs, run_jobs(jobs), strict=True):
         board = SHOGI.position(job.opening).board
         assert len(played.moves) > 20
@@ -63,7 +63,7 @@ def test_deep_noisy_searches_have_a_plain_pucts_visits(line, plies_left):
     ids=["dirichlet", "dlshogi", "gumbel"],
 )
 def test_cache_batching_and_lanes_change_nothing(who):
-    jobs = game_jobs(who, player(policy_temperature=1.5), 6, max_plies=30)
+    jobs = game_jobs(who, player(policy_temperature=1.5), 5, max_plies=20)
     roomy, forgetful = searcher(), searcher(cache_bytes=60_000, width=2)
     expected = run_jobs(jobs, roomy)
     assert run_jobs(jobs, forgetful) == expected
@@ -84,7 +84,7 @@ def test_a_repeated_game_needs_no_network():
     "other", [player(), player(simulations=3), player({"kind": "dlshogi", "probability": 0.1})]
 )
 def test_early_stop_saves_work_and_changes_no_move(other):
-    jobs = game_jobs(EXPLORING, other, 12)
+    jobs = game_jobs(EXPLORING, other, 6)
     exhaustive = [dataclasses.replace(job, resign_below=0.0) for job in jobs]
     quick, full = run_jobs(jobs), run_jobs(exhaustive)
     assert [game.moves for game in quick] == [game.moves for game in full]

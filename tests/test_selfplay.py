@@ -1,3 +1,4 @@
+import json
 import struct
 from pathlib import Path
 
@@ -119,7 +120,8 @@ def test_gumbel_teaches_its_improved_policy():
 
 def test_distinct_positions_are_estimated_in_bounded_memory(monkeypatch):
     result = api.selfplay("alphazero", *SMALL, out="games.hcpe3", games=128)
-    twice = [record | {"hcpe3": ""} for record in records(result)] * 2
+    lines = Path(result["records"]).with_name("journal.jsonl").read_bytes().splitlines()
+    twice = [game for line in lines for game in json.loads(line).get("games", ())] * 2
     exact = selfplay.count(SHOGI, twice).distinct_positions
     assert 3000 < exact == result["distinct_positions"]
     monkeypatch.setattr(selfplay, "EXACT_POSITIONS", 1024)

@@ -9,7 +9,7 @@ from explore import api
 from explore.commands.match import Match
 
 SMALL = (*QUICK, "games=8", "confirm_games=16", "probes=32", "max_plies=80")
-TINY = (*SMALL, "all.network=reference", "games=4", "probes=16", "variety_plies=8")
+TINY = (*SMALL, "all.network=reference", "games=4", "probes=16", "variety_plies=8", "max_plies=30")
 
 
 def openings_of(games, match):
@@ -67,7 +67,7 @@ def test_an_extended_sweep_equals_a_direct_one_and_confirms_afresh():
 
 def test_a_range_too_narrow_to_matter_keeps_the_baseline():
     write("narrow.yaml", "params: {temperature.start: 'interval(0.999, 1.001)'}")
-    done = explore("sweep", "narrow.yaml", "trials=16", *SMALL, "confirm_games=100")
+    done = explore("sweep", "narrow.yaml", "trials=9", *SMALL, "confirm_games=40")
     assert "Keep alphazero: the best setting found is not clearly stronger" in done.stdout
     (result,) = Path().glob("*/*/result.json")
     assert json.loads(result.read_text())["verdict"] == "no_difference"

@@ -227,7 +227,7 @@ def test_a_batch_that_does_not_fit_in_memory_gives_the_same_gradient_in_pieces()
 
 def test_the_bundled_networks_are_small_and_the_default_beats_the_reference():
     assert max(path.stat().st_size for path in BUNDLED.values()) < 2_000_000
-    result = api.match("greedy", "greedy", "b.network=reference", games=40, workers=1)
+    result = api.match("greedy", "greedy", "b.network=reference", *QUICK, games=60)
     assert result["elo_low"] > 100
 
 

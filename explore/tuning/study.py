@@ -23,6 +23,8 @@ from explore.tuning.parameters import Choice, Parameter
 from explore.tuning.plan import WAVE, SweepPlan
 from explore.tuning.sampler import RatedSampler, WaveSampler
 from explore.tuning.surrogate.model import Model, Problem, Trial
+from explore.tuning.surrogate.optimum import best_on_average
+from explore.tuning.surrogate.rated import RatedModel
 from explore.tuning.surrogate.space import Params, Space
 
 VARIETY_CHECKS = 6
@@ -109,7 +111,8 @@ class Tuner:
         model, least = self._ours.model_of(self._frozen), self._problem.least_variety
         enough: list[Params] = []
         for _ in range(VARIETY_CHECKS):
-            params = self._space.params_at(model.best())
+            best = model.best() if isinstance(model, RatedModel) else best_on_average(model)
+            params = self._space.params_at(best)
             if least is None or params in enough:
                 return params, model
             model.add_variety(params, variety := measure_variety(params))

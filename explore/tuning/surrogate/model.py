@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import expit
 
 from explore.rating.elo import PAIR_SCORES
-from explore.tuning.surrogate.optimum import best_on_average
 from explore.tuning.surrogate.space import Params, Space
 from explore.tuning.surrogate.surface import HILL, Features, Surface
 
@@ -85,10 +84,6 @@ class Model:
         return Belief(
             self.strength.draws(count, self.rng), limits.draws(count, self.rng) if limits else None
         )
-
-    def best(self, caution: float = 0.5) -> np.ndarray:
-        """The best point on average, with variety taken `caution` deviations below its mean."""
-        return best_on_average(self, caution)
 
     def merit(self, belief: Belief, points: np.ndarray, caution: float = 0.0) -> np.ndarray:
         """Orders `points[guess, n]` by the goal. With one row of points, all guesses share it."""

@@ -1,13 +1,8 @@
 """Searches a model, and draws from it, for their best settings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from explore.tuning.surrogate.model import Belief, Model
+from explore.tuning.surrogate.model import Belief, Model
 
 SCATTERED, NEARBY = 128, 128  # points to start from
 # All of these are shares of each range.
@@ -17,7 +12,8 @@ LINE_STEPS = np.array([0.01, 0.02, 0.035, 0.055, 0.08, 0.12, 0.18, 0.27, 0.4, 0.
 NEWTON_SPAN = 0.02
 
 
-def best_on_average(model: Model, caution: float) -> np.ndarray:
+def best_on_average(model: Model, caution: float = 0.5) -> np.ndarray:
+    """Variety is taken `caution` deviations below its mean."""
     # Only chance finds the way along a limit on variety.
     points = optima(model, model.mean(4), 48 if model.limits else 8, caution)
     return _climb(model, _winners(model, model.mean(), points, caution)[0], 3, caution)
