@@ -9,6 +9,7 @@ from explore.tuning.study import Tuner
 from explore.tuning.surrogate.design import Design
 from explore.tuning.surrogate.effects import Reading
 from explore.tuning.surrogate.model import BASELINE, Duel, Model, Problem, Trial
+from explore.tuning.surrogate.optimum import best_on_average
 from explore.tuning.surrogate.space import Space
 from explore.tuning.surrogate.surface import Features, Surface
 
@@ -89,7 +90,7 @@ def test_it_climbs_a_narrow_ridge_and_then_plays_across_the_top():
         return Trial(space.params_at(point), [Duel(BASELINE, pairs)], None)
 
     model = Model(Problem(space), [*map(trial, space.spread(64, 0))], 0)
-    assert model.best() == pytest.approx(top, abs=2)
+    assert best_on_average(model) == pytest.approx(top, abs=2)
     design = Design(model, 64)
     wave = design.trials(8)
     offsets = np.vstack([model.points, wave]) - top
