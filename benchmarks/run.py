@@ -38,7 +38,7 @@ if __name__ == "__main__":
         help="NODES in a value stands for the nodes",
     )
     parser.add_argument("--network", help="for `gpu`, in place of a random 10×192")
-    parser.add_argument("--trials", type=int, default=32, help="of the sweep in `device`")
+    parser.add_argument("--trials", type=int, default=12, help="of the sweep in `device`")
     parser.add_argument("--case", nargs="+", default=[], help="of `matches`, such as 32 or avx2")
     parser.add_argument("--release", type=Path, help="its checkout, for the case `avx2`")
     arguments = parser.parse_args()

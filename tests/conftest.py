@@ -8,8 +8,6 @@ from explore.reporting import store
 from explore.workers import local
 
 torch.set_num_threads(1)
-# These kill workers, or check that none of their engines is left. They start real ones.
-WATCH_PROCESSES = ("test_faults", "test_engines", "test_engine_files")
 
 
 @pytest.fixture(autouse=True)
@@ -34,12 +32,11 @@ def warm_worker():
 
 
 @pytest.fixture
-def any_worker():
-    """For a test in one of those files that looks at no process."""
+def real_workers():
+    """For a test that kills workers, or checks that none of their engines is left."""
 
 
 @pytest.fixture(autouse=True)
 def quick_start(request, monkeypatch):
-    watches = request.path.stem in WATCH_PROCESSES and "any_worker" not in request.fixturenames
-    if warm_workers.AVAILABLE and not watches:
+    if warm_workers.AVAILABLE and "real_workers" not in request.fixturenames:
         monkeypatch.setattr(local, "WORKER", request.getfixturevalue("warm_worker"))

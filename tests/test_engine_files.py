@@ -95,7 +95,7 @@ def mock_player(level):
     return replace(player(algorithm="usi"), engine=engine)
 
 
-def test_a_sweeps_engines_are_all_checked_but_few_are_started_or_kept():
+def test_a_sweeps_engines_are_all_checked_but_few_are_started_or_kept(real_workers):
     players, engines = [mock_player(level) for level in range(22)], Engines()
     with pytest.raises(InputError, match="not 21"):
         engines.try_out_first(SHOGI, players, Path.cwd())

@@ -56,13 +56,13 @@ def commands():
         ("dies", "crash"),
     ],
 )
-def test_a_fault_loses_the_game(fault, reason):
+def test_a_fault_loses_the_game(fault, reason, real_workers):
     result = play(mock(fault))
     assert result["by_reason"] == {reason: {"wins": 0, "draws": 0, "losses": 2}}
     assert not engines_alive()
 
 
-def test_a_hang_is_noticed_and_the_engine_ended():
+def test_a_hang_is_noticed_and_the_engine_ended(real_workers):
     games = records(play(mock("hangs", nodes=1, timeout=1.5)))
     assert [game["reason"] for game in games] == ["timeout"] * 2
     assert "no bestmove within 1.5 s after `go nodes 1`" in games[0]["detail"]
@@ -110,7 +110,7 @@ def test_an_engine_may_declare_when_it_really_can():
         ("", {"byoyomi": 500, "options": {"Threads": 9999}}, "9999 threads"),
     ],
 )
-def test_a_broken_set_up_is_never_elo(fault, engine, message):
+def test_a_broken_set_up_is_never_elo(fault, engine, message, real_workers):
     with pytest.raises(InputError, match=message):
         play(mock(fault, **engine))
     assert not Path("explore-runs").exists()
@@ -197,7 +197,7 @@ def test_a_clock_runs_down_and_timed_games_share_no_core():
     assert 300 < min(clock for clock in clocks if clock > 300) < 410
 
 
-def test_no_engine_outlives_a_killed_run():
+def test_no_engine_outlives_a_killed_run(real_workers):
     with subprocess.Popen(
         [*EXPLORE, "match", mock("hangs"), "greedy", "games=4"], stderr=subprocess.DEVNULL
     ) as run:
@@ -208,7 +208,7 @@ def test_no_engine_outlives_a_killed_run():
     assert not engines_alive()
 
 
-def test_engines_hear_each_result_and_quit_and_every_move_on_a_clock_has_its_time():
+def test_engines_hear_each_result_and_quit_and_every_move_on_a_clock_has_its_time(real_workers):
     player = mock("resign", byoyomi=5000)
     games = records(play(player, "workers=1", "openings=none", games=4))
     logs = [path.read_text() for path in Path().glob("engine-*.pid")]

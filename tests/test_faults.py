@@ -45,7 +45,7 @@ def kill_workers():
                 child.kill()
 
 
-def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch):
+def test_a_lost_worker_is_replaced_and_its_games_are_the_same(monkeypatch, real_workers):
     expected, listener = records(api.match(*MATCH)), Listener()
     listener.after_games(2, kill_workers)
     assert records(api.match(*MATCH, fresh=True, observer=listener)) == expected
@@ -88,7 +88,7 @@ def test_a_worker_that_always_dies_ends_the_run(monkeypatch):
         api.match(*MATCH)
 
 
-def test_a_network_that_is_overwritten_mid_run_plays_no_game():
+def test_a_network_that_is_overwritten_mid_run_plays_no_game(real_workers):
     def overwrite():
         shutil.copy(NetworkFile.find("default").path, "own.onnx")
         kill_workers()
@@ -117,7 +117,7 @@ def test_a_full_disk_is_named_and_the_journal_resumes(monkeypatch):
     assert pairs == sorted([*range(30)] * 2)
 
 
-def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running(any_worker):
+def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running():
     def statuses():
         return sorted(run.info.status for run in mlflow_client().search_runs(["1"]))
 
@@ -139,7 +139,7 @@ def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running(
         second.kill()
 
 
-def test_a_teams_server_gets_everything_though_it_goes_down_mid_run(monkeypatch, any_worker):
+def test_a_teams_server_gets_everything_though_it_goes_down_mid_run(monkeypatch):
     port, listener, server = free_port(), Listener(), contextlib.ExitStack()
     (team := Path("team")).mkdir()
 
@@ -204,7 +204,7 @@ note("watching")
 """
 
 
-def test_a_sweep_opens_no_connection_outside_tests_and_ci():
+def test_a_sweep_opens_no_connection_outside_tests_and_ci(real_workers):
     write("site/sitecustomize.py", WATCH_SOCKETS)
     log = Path("sockets.log").absolute()
     plain = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
