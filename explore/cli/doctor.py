@@ -5,14 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from explore.cli.shared import AsJson, exit_codes, keys_argument
+from explore.cli.shared import AsJson, NetworkOverrides, exit_codes
 
 
 def doctor(
     network: Annotated[str, typer.Argument(help="A network file or checkpoint.")] = "default",
-    overrides: Annotated[
-        list[str] | None, keys_argument(help="activation, game or board_size.")
-    ] = None,
+    overrides: NetworkOverrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Check this installation, and measure a network on each device."""

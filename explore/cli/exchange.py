@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from explore.cli.shared import PLAYER_HELP, AsJson, PlayerOverrides, exit_codes, keys_argument
+from explore.cli.shared import PLAYER_HELP, AsJson, NetworkOverrides, PlayerOverrides, exit_codes
 
 EXPORT_HELP = "Write games as KIF or CSA, a network as ONNX, or settings for dlshogi."
 
@@ -19,9 +19,7 @@ imports = typer.Typer(no_args_is_help=True, help="Make a player from another pro
 def onnx(
     network: Annotated[str, typer.Argument(help="A network file or checkpoint, or `default`.")],
     out: Annotated[Path, typer.Option(help="The file to write.")],
-    overrides: Annotated[
-        list[str] | None, keys_argument(help="activation, game or board_size.")
-    ] = None,
+    overrides: NetworkOverrides = None,
     planes: Annotated[
         int | None,
         typer.Option(help="Of the second input: 57, or 119 for dlshogi's Visual Studio engine."),

@@ -16,6 +16,9 @@ Overrides = Annotated[
     list[str] | None, keys_argument(help="Such as games=1000 or all.search.simulations=128.")
 ]
 PlayerOverrides = Annotated[list[str] | None, keys_argument(help="Such as search.simulations=800.")]
+NetworkOverrides = Annotated[
+    list[str] | None, keys_argument(help="activation, game or board_size.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")

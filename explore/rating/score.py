@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from explore.rating.elo import Rating
 from explore.rating.tally import Tally
@@ -62,3 +62,7 @@ class Score:
     @property
     def rests_on_forfeits(self) -> bool:
         return self.totals.forfeits > 0 and self.verdict != self.rating.verdict
+
+    def rated(self, rating: Rating) -> "Score":
+        """With a rating that also rests on other games."""
+        return replace(self, rating=rating, verdict=rating.verdict)

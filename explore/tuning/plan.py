@@ -5,14 +5,14 @@ import json
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from explore.arena.deadline import Deadline
 from explore.arena.openings import OpeningList
 from explore.config import schema
 from explore.config.composition import SECTIONS
-from explore.config.players import PlayerSource, all_settings, effective_settings
+from explore.config.conditions import means_of
+from explore.config.players import PlayerSource, all_settings
 from explore.config.relevance import ignored
 from explore.fields import setting
 from explore.learning.racing.trainings import fingerprint
@@ -137,19 +137,5 @@ class SweepPlan:
 
     def conditions(self) -> str:
         """What the sweep's result holds for."""
-        baseline, game = self.baseline, self.run.rules
-        if baseline.is_engine:
-            engine = baseline.engine
-            limits = ", ".join(f"{name} {getattr(engine, name)}" for name in engine.limits)
-            return f"the engine {Path(engine.command[0]).name} with {limits}"
-        if baseline.weights:
-            return (
-                f"alpha-beta at depth {baseline.search.depth} with {baseline.weights.name} weights"
-            )
-        name, simulations = (
-            baseline.network.name,
-            effective_settings(baseline).get("search.simulations"),
-        )
-        network = "the bundled network" if name == "default" else f"the network {name}"
-        search = f"at {simulations} simulations" if simulations else "without search"
-        return f"{network} {search}" + f", on {game.title}" * (game.name != "shogi")
+        game = self.run.rules
+        return means_of(self.baseline) + f", on {game.title}" * (game.name != "shogi")

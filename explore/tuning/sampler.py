@@ -12,6 +12,7 @@ from explore.seeds import derive_seed
 from explore.tuning.plan import WAVE
 from explore.tuning.surrogate.design import Design
 from explore.tuning.surrogate.model import Duel, Model, Problem, Trial
+from explore.tuning.surrogate.optimum import best_on_average
 from explore.tuning.surrogate.rated import RatedModel
 
 EVEN_TRIALS_A_KEY = 2
@@ -37,6 +38,10 @@ class WaveSampler(optuna.samplers.RandomSampler):
             for trial in finished
         ]
         return Model(self._problem, trials, derive_seed(self._seed, len(trials)))
+
+    def best_of(self, model: Any) -> np.ndarray:
+        """Of a model that this sampler made."""
+        return best_on_average(model)
 
     def design_for(self, finished: Sequence[FrozenTrial]) -> Design:
         """The same one for a wave's trials and for their opponents."""
@@ -73,6 +78,9 @@ class RatedSampler(WaveSampler):
         trials = [Trial(x.params, [], None, failed=x.value is None) for x in finished]
         elo, seed = [x.value for x in finished], derive_seed(self._seed, len(trials))
         return RatedModel(self._problem, trials, elo, seed)
+
+    def best_of(self, model: RatedModel) -> np.ndarray:
+        return model.best()
 
     def _proposals(self, finished: Sequence[FrozenTrial]) -> np.ndarray:
         return self.model_of(finished).proposals(WAVE)

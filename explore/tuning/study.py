@@ -23,8 +23,6 @@ from explore.tuning.parameters import Choice, Parameter
 from explore.tuning.plan import WAVE, SweepPlan
 from explore.tuning.sampler import RatedSampler, WaveSampler
 from explore.tuning.surrogate.model import Model, Problem, Trial
-from explore.tuning.surrogate.optimum import best_on_average
-from explore.tuning.surrogate.rated import RatedModel
 from explore.tuning.surrogate.space import Params, Space
 
 VARIETY_CHECKS = 6
@@ -57,14 +55,18 @@ class Tuner:
         self._frozen: list[FrozenTrial] = []  # each with the Elo that it had when it was told
         self._ratings: list[Rating] = []
 
-    def store_in(self, path: Path, name: str) -> None:
-        """Before any trial. The journal has them all, so a file that is damaged is made anew."""
+    def store_in(self, path: Path, name: str) -> dict[str, str]:
+        """Before any trial. The journal has them all, so a file that is damaged is made anew.
+
+        Returns the study's name and storage, for the result.
+        """
         try:
             self._open(path, name)
         except Exception:  # from SQLite, SQLAlchemy, Alembic or Optuna
             self.close()
             path.unlink(missing_ok=True)
             self._open(path, name)
+        return {"name": name, "storage": local_uri(path)}
 
     def close(self) -> None:
         if self._storage:
@@ -111,8 +113,7 @@ class Tuner:
         model, least = self._ours.model_of(self._frozen), self._problem.least_variety
         enough: list[Params] = []
         for _ in range(VARIETY_CHECKS):
-            best = model.best() if isinstance(model, RatedModel) else best_on_average(model)
-            params = self._space.params_at(best)
+            params = self._space.params_at(self._ours.best_of(model))
             if least is None or params in enough:
                 return params, model
             model.add_variety(params, variety := measure_variety(params))

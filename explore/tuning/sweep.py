@@ -12,7 +12,6 @@ from explore.arena.schedule import Schedule
 from explore.arena.variety import Probe
 from explore.games.protocol import Line
 from explore.rating.score import Score, Totals
-from explore.reporting.store import local_uri
 from explore.results import as_dict
 from explore.search.player import Player
 from explore.storage import printable
@@ -42,7 +41,7 @@ class Search:
     def run(self, most_trials: int, on_trial: Callable[[TrialResult], None]) -> SweepResult:
         plan, folder = self._plan, self._journal.folder
         with contextlib.closing(self._tuner):
-            self._tuner.store_in(folder / "study.db", printable(plan.name))
+            study = self._tuner.store_in(folder / "study.db", printable(plan.name))
             for first, end in self._budget.waves(most_trials):
                 self._play_wave(first, end, most_trials)
                 for trial in self._trials()[first:]:
@@ -78,7 +77,7 @@ class Search:
             conditions=plan.confirming.conditions(),
             trial_conditions=plan.conditions(),
             variety_plies=min(plan.sweep.variety_plies, plan.run.max_plies),
-            study={"name": printable(plan.name), "storage": local_uri(folder / "study.db")},
+            study=study,
         )
 
     def _play_wave(self, first: int, end: int, most_trials: int) -> None:
@@ -134,7 +133,7 @@ class Search:
     def _trials(self) -> list[TrialResult]:
         """Each with its Elo against the baseline, from all the games so far."""
         return [
-            replace(x, score=replace(x.score, rating=rating, verdict=rating.verdict))
+            replace(x, score=x.score.rated(rating))
             for x, rating in zip(self._played, self._tuner.ratings(), strict=True)
         ]
 

@@ -12,7 +12,6 @@ from explore.learning.racing.race import Outcome, Race, RunFailed
 from explore.learning.racing.trainings import Trained, Training, Trainings
 from explore.rating.score import Score, Totals
 from explore.rating.tally import Tally
-from explore.reporting.store import local_uri
 from explore.results import as_dict
 from explore.search.player import Player
 from explore.seeds import derive_seed
@@ -46,7 +45,7 @@ class TrainingSearch:
         problem = replace(problem_of(plan), luck=self._luck)
         self._tuner = Tuner(problem, plan.run.seed, plan.sweep.games, plan.sweep.sampler)
         with contextlib.closing(self._tuner):
-            self._tuner.store_in(folder / "study.db", printable(plan.name))
+            study = self._tuner.store_in(folder / "study.db", printable(plan.name))
             for first, end in self._goal.budget.waves(most_trials):
                 self._play_wave(first, end, most_trials)
                 for trial in self._trials[first:]:
@@ -86,7 +85,7 @@ class TrainingSearch:
             conditions=self._goal.conditions(1),
             trial_conditions=self._goal.conditions(plan.sweep.trial_compute),
             variety_plies=0,
-            study={"name": printable(plan.name), "storage": local_uri(folder / "study.db")},
+            study=study,
             luck=choice["luck"],
             race=outcome,
             other_matches=[x for x in self._scores if x.match not in named],
@@ -134,8 +133,7 @@ class TrainingSearch:
             if not trial.score.failed:
                 rating = standings.rating_over(trial.score.match, self._baselines)
                 rating = rating.widened(self._luck * math.sqrt(1 + 1 / BASELINE_RUNS))
-                score = replace(trial.score, rating=rating, verdict=rating.verdict)
-                self._trials[number] = replace(trial, score=score)
+                self._trials[number] = replace(trial, score=trial.score.rated(rating))
         told = [Trial(x, [], None, bool(run.failure)) for x, run in zip(wave, runs, strict=True)]
         self._tuner.tell(told, [trial.score.rating for trial in self._trials])
 

@@ -108,10 +108,7 @@ class Race:
     def score(self, outcome: Outcome, look: int) -> Score:
         """The games between each seed's whole runs, with the race's own rating."""
         direct = Score.of(self._label("a-b"), self.league.tally(self._label("a-b")), look)
-        rating = outcome.rating
-        return replace(
-            direct, rating=rating, verdict=rating.verdict, elo_by_seed=outcome.elo_by_seed
-        )
+        return replace(direct.rated(outcome.rating), elo_by_seed=outcome.elo_by_seed)
 
     def _add(self, lengths: list[tuple[str, int]], title: str) -> None:
         trainings = [self._training(*length, seed) for length in lengths for seed in self._seeds]

@@ -38,14 +38,14 @@ class RatedModel(Model):
             chosen.append(points[(self.features(points) @ weights).argmax()])
         return np.array(chosen)
 
-    def best(self, caution: float = CAUTION) -> np.ndarray:
-        points = self._near_leaders(REACH / 2)
+    def best(self) -> np.ndarray:
+        points, level = self._near_leaders(REACH / 2), self.features(self._leaders()).mean(0)
         for reach in (REACH / 2, REACH / 2, REACH / 4, REACH / 4, 0):
             features = self.features(points)
             # Only doubt about the differences counts, not that about the level of them all.
-            own = features - self.features(self._leaders()).mean(0)
+            own = features - level
             doubt = np.linalg.norm(own @ self.strength.root.T, axis=1)
-            best = points[(features @ self.strength.weights - caution * doubt).argmax()]
+            best = points[(features @ self.strength.weights - CAUTION * doubt).argmax()]
             points = np.vstack([best, self._near(best[None], reach)])
         return best
 
