@@ -1,4 +1,4 @@
-description: Only the knobs of dlshogi's self-play, from its defaults
+description: Only the flags of dlshogi's self-play, from its defaults
 baseline: dlshogi
 goal: tradeoff
 trials: 64

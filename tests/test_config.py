@@ -176,7 +176,7 @@ def test_a_feature_may_be_switched_off_beside_its_settings():
         (["games=3"], "must be even"),
         (["gmaes=4"], "Did you mean games"),
         (["games"], "not KEY=VALUE"),
-        (["search.simulations=8"], "say whose it is"),
+        (["search.simulations=8"], "add a player's prefix"),
         (["all.noise.alpha=0.3"], "all.noise.alpha: it would have no effect"),
         (["a.serch.simulations=8"], "a.serch.simulations: there is no such key"),
         (["device=gpu"], "not auto, cpu"),
@@ -236,7 +236,7 @@ def test_sweep_grammar_and_overrides():
         ("params.temperature.plies=range(9, 2)", "empty"),
         ("params.temperature.opening=interval(0, 1)", "no effect"),
         ("params.temperature.schedule=interval(0, 1)", "use choice"),
-        ("baseline=nobody", "no file or preset"),
+        ("baseline=nobody", "not a file or a preset"),
         ("sprt.elo0=0", "no such key"),
     ],
 )

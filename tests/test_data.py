@@ -187,7 +187,7 @@ def test_bad_records_are_named():
     good = game_bytes(random_line(0, 5))
     pawn_takes_king = struct.pack("<HhHHH", 60 << 7 | 36, 0, 1, 60 << 7 | 36, 1)
     for data, message in (
-        (good + good[:-3], "data.hcpe3: game 2: it is cut short, or the file is not hcpe3"),
+        (good + good[:-3], "data.hcpe3: game 2: it is incomplete, or the file is not hcpe3"),
         (good + b"\xff" * 32 + good[32:], "game 2: it holds no position of shogi"),
         (good * 2 + good[:36] + pawn_takes_king + good[46:], "game 3: its move 1 is illegal"),
         (good[:42] + pawn_takes_king[6:] + good[46:], "game 1: a candidate is illegal"),

@@ -209,7 +209,7 @@ def test_names_stay_text_in_the_printed_command():
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        (f"{USUAL} --reuse", "--reuse cannot be followed. Every search here starts from an empty"),
+        (f"{USUAL} --reuse", "--reuse is not supported. Every search here starts from an empty"),
         (f"{USUAL} --randon 4", "--randon is not a flag .* Did you mean random"),
         (f"{USUAL} --temperature 1,5", "--temperature must be a number, not '1,5'"),
         (f"{USUAL} --temperature 174", "--temperature 174 gives search.policy_temperature"),

@@ -162,7 +162,7 @@ def test_a_teams_server_gets_everything_though_it_goes_down_mid_run(monkeypatch)
         assert [run.info.status for run in runs] == ["FINISHED"] * 12
         report = client.download_artifacts(result["run_id"], "report.html", str(team))
     assert Path(report).read_bytes() == Path(result["report"]).read_bytes()
-    assert [message.endswith("Play goes on.") for message in warnings()] == [True]
+    assert [message.endswith("The run continues.") for message in warnings()] == [True]
     assert not Path("mlflow.db").exists()
     files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
     assert not any(b"hunter22" in text for text in [*files, warnings()[0].encode()])

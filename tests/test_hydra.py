@@ -137,8 +137,8 @@ def test_a_trial_follows_a_swept_key(target):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("name: ${name}", r"a.yaml:1: name: \${name} leads back to itself"),
-        ("search:\n  c_init: ${.c_base}\n  c_base: ${.c_init}", "a.yaml:2: .*back to itself"),
+        ("name: ${name}", r"a.yaml:1: name: \${name} refers to itself"),
+        ("search:\n  c_init: ${.c_base}\n  c_base: ${.c_init}", "a.yaml:2: .*refers to itself"),
         ("\nname: ${search.c_int}", "a.yaml:2: name: .*Did you mean search.c_init"),
         ("name: ${search}", "is not a key"),
         ("name: ${a", r"a.yaml:1: name: .*malformed.*Write \\\${"),
@@ -309,7 +309,7 @@ def test_a_swept_presets_file_is_part_of_the_runs_identity():
         pytest.param(f"defaults: [{'x' * 300}]", "no sweeps preset", id="a long name"),
         ("defaults: [other]", "includes itself"),
         ("defaults: [tdleaf]\ntrain.king_rate: ${train.td_lambda}", "mine.yaml:2: .*is swept"),
-        ("defaults: [puct]\nbaseline.network: ${search.c_init}", "mine.yaml:2: .*cannot follow"),
+        ("defaults: [puct]\nbaseline.network: ${search.c_init}", "mine.yaml:2: .*cannot refer"),
     ],
 )
 def test_bad_sweeps(text, message):

@@ -69,7 +69,7 @@ def test_a_match_from_the_command_line_to_mlflow(monkeypatch):
     again = explore("match", strong, weak, "games=24")
     assert "z is stronger than a: +" in again.stdout
     assert f"explore ui '{Path.cwd()}'" in again.stdout
-    assert "This run is stored" in again.stderr
+    assert "This run is already finished" in again.stderr
     assert len(client.search_runs([run.info.experiment_id])) == 1
     assert "a is weaker than z: -" in explore("match", weak, strong, "games=24").stdout
 

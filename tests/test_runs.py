@@ -158,7 +158,7 @@ def test_damaged_files_never_hide_a_run(damage):
     shutil.copytree(folder, folder.with_name("match-0123ffffffff"))
     assert [run["state"] for run in listed().values()] == ["stopped"] * 2
     assert "stopped, 0 games" in invoke("runs", "show", "01234").stdout
-    assert "Give more of it" in invoke("runs", "show", "0123").output
+    assert "Give more digits" in invoke("runs", "show", "0123").output
 
 
 @pytest.mark.parametrize(

@@ -175,7 +175,7 @@ def test_the_ladder_adds_gains_and_errors_only_over_its_rungs():
         (["supervised"], "it needs data=FILE"),
         (["supervised", "data=none*.hcpe"], "data: there is no hcpe or hcpe3 file at"),
         (["supervised", "data=[bad.hcpe, notes.txt]"], "notes.txt must end in .hcpe or .hcpe3"),
-        (["supervised", "data=bad.hcpe", "workers=1"], "bad.hcpe: position 1: it is cut short"),
+        (["supervised", "data=bad.hcpe", "workers=1"], "bad.hcpe: position 1: it is incomplete"),
         (["supervised", "data=bad.hcpe", "window=3"], "window: it would have no effect"),
         (["hex", "start=default", "model.blocks=9"], "model.blocks: it would have no effect"),
         (["expert-iteration", "expert.network=notes.txt"], "To begin from that one, use start="),

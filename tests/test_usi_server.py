@@ -100,7 +100,7 @@ def test_a_launcher_needs_no_arguments_and_answers_usi_without_torch(monkeypatch
     assert write_launcher("it's mine.yaml", ["name=a & b"], out) == launcher
     with pytest.raises(InputError, match="exists already"):
         write_launcher("greedy", [], out)
-    with pytest.raises(InputError, match="no file or preset"):
+    with pytest.raises(InputError, match="not a file or a preset"):
         write_launcher("gredy", [], out)
 
 

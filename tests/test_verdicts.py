@@ -100,7 +100,7 @@ def test_an_extended_match_has_a_wider_interval_than_a_direct_one():
 
 def test_a_match_says_when_the_limit_drew_its_games():
     done = explore("match", "greedy", "raw", *QUICK, "max_plies=2", "games=20")
-    assert "The move limit drew 20 of the 20 games" in done.stdout.split("\n")[1]
+    assert "20 of the 20 games were drawn at the move limit" in done.stdout.split("\n")[1]
 
 
 def test_a_sweep_that_keeps_the_baseline_recommends_the_baseline():

@@ -1,4 +1,4 @@
-description: PGLeaf teaches alpha-beta its evaluation, from zero weights
+description: PGLeaf trains alpha-beta's evaluation, from zero weights
 learner: pgleaf
 iterations: 8
 expert: boltzmann

@@ -122,7 +122,7 @@ class Arena:
             p.engine.timed for p in self._players
         ):
             self.observer.say(
-                f"Using {self.pool.workers} workers, so that timed engines have their cores."
+                f"Using {self.pool.workers} workers, so that each timed engine has its own cores."
             )
 
     @property

@@ -40,14 +40,16 @@ def named_run(text: str, near: Path = Path()) -> Path | None:
     runs = (Path.cwd() / RUNS_FOLDER).glob(f"{'*-' * ('-' not in start)}{start}*{dot}{ending}")
     found = sorted(x for x in runs if is_run(x) and x.suffix == dot + ending)
     if len(found) > 1:
-        raise InputError(f"{text} could be {' or '.join(x.name for x in found)}. Give more of it.")
+        raise InputError(f"{text} could be {' or '.join(x.name for x in found)}. Give more digits.")
     return found[0] if found else None
 
 
 def find_run(text: str) -> Path:
     if folder := named_run(text):
         return folder
-    raise InputError(f"{text!r} is no run's ID or folder. `explore runs` lists this folder's runs.")
+    raise InputError(
+        f"{text!r} is not a run's ID or folder. `explore runs` lists this folder's runs."
+    )
 
 
 def stored_identity(kind: str, identity: dict[str, Any], auto: bool) -> dict[str, Any] | None:

@@ -15,11 +15,11 @@ FIRST_SPRT_PAIRS = 32
 @dataclass(frozen=True)
 class SprtSettings:
     elo0: float | None = setting(
-        None, "Stop early: H0 is that A is this much stronger", -1000, 1000
+        None, "Stop early: H0 says that A is stronger by this Elo", -1000, 1000
     )
-    elo1: float | None = setting(None, "H1 is that A is this much stronger", -1000, 1000)
-    alpha: float = setting(0.05, "Chance of accepting H1 when H0 holds", 1e-6, 0.4)
-    beta: float = setting(0.05, "Chance of accepting H0 when H1 holds", 1e-6, 0.4)
+    elo1: float | None = setting(None, "H1 says that A is stronger by this Elo", -1000, 1000)
+    alpha: float = setting(0.05, "Chance of accepting H1 when H0 is true", 1e-6, 0.4)
+    beta: float = setting(0.05, "Chance of accepting H0 when H1 is true", 1e-6, 0.4)
     elo_model: str = setting(
         "logistic", "The unit of `sprt.elo0` and `sprt.elo1`", choices=sprt.ELO_MODELS
     )

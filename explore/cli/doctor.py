@@ -37,13 +37,13 @@ def _in_words(found: Mapping[str, Any]) -> str:
         if not check["problem"]:
             errors = (f"{check[key]:.4f}" for key in ("policy_kl", "value_gap"))
             figures = [f"{check['positions_a_second']:,.0f}", *errors]
-        note = check["problem"] or "auto takes this" * check["is_auto"]
+        note = check["problem"] or "chosen by auto" * check["is_auto"]
         rows.append([check["device"], check["precision"], *figures, note])
     return "\n\n".join(
         [
             ", ".join(f"{name} {version}" for name, version in found["versions"].items()),
             aligned([*found["system"].items(), *found["devices"].items()]),
-            f"{found['network']}, on one worker and against fp32:\n{aligned(rows)}",
+            f"{found['network']}, on one worker, compared with fp32:\n{aligned(rows)}",
             "\n".join(found["problems"]) or "No problem was found.",
         ]
     )

@@ -22,10 +22,12 @@ def onnx(
     overrides: NetworkOverrides = None,
     planes: Annotated[
         int | None,
-        typer.Option(help="Of the second input: 57, or 119 for dlshogi's Visual Studio engine."),
+        typer.Option(
+            help="Planes in the second input: 57, or 119 for dlshogi's Visual Studio engine."
+        ),
     ] = None,
 ) -> None:
-    """A network as ONNX, which dlshogi's engine loads."""
+    """Write a network as ONNX, which dlshogi's engine loads."""
     with exit_codes():
         from explore.commands.export import export_onnx
 
@@ -34,17 +36,17 @@ def onnx(
 
 @export.command()
 def dlshogi(
-    player: Annotated[str, typer.Argument(help=f"{PLAYER_HELP} Or a run's folder or id.")],
+    player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
     overrides: PlayerOverrides = None,
     opening_plies: Annotated[
-        int, typer.Option(min=0, help="Plies of the openings that the USI engine is given.")
+        int, typer.Option(min=0, help="The length of the USI engine's openings, in plies.")
     ] = 0,
     role: Annotated[
         str | None, typer.Option("--player", help="Which of a run's players, such as a or b.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """A player as a command for dlshogi's self-play, and as its USI options."""
+    """Print a player as a command for dlshogi's self-play, and as its USI options."""
     with exit_codes():
         from explore.cli import output
         from explore.commands.export import export_dlshogi
@@ -60,11 +62,11 @@ def import_dlshogi(
     ],
     out: Annotated[Path, typer.Option(help="The player file to write, such as mine.yaml.")],
     network: Annotated[
-        str | None, typer.Option(help="A network to play with, if the command's is not here.")
+        str | None, typer.Option(help="The network to use, if the command's file is not here.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """A player from the command that starts dlshogi's self-play."""
+    """Make a player from the command that starts dlshogi's self-play."""
     with exit_codes():
         from explore.cli import output
         from explore.commands.imports import import_dlshogi
@@ -83,7 +85,7 @@ def _exported(result: Mapping[str, Any]) -> str:
     return _in_sections(
         {
             "USI options": options,
-            "Settings that dlshogi has no counterpart for": left_over or ["none"],
+            "Settings that dlshogi does not have": left_over or ["none"],
             "Notes": result["notes"],
             "Changed from the imported command": result["changes"],
             "Self-play command": [joined(result["selfplay_command"])],
@@ -98,7 +100,7 @@ def _imported(result: Mapping[str, Any]) -> str:
     left_over = [f"{flag}: {effect}" for flag, effect in result["left_over"].items()]
     return f"Wrote {result['file']}.\n\n" + _in_sections(
         {
-            "Left over (an export keeps these, but games here do not follow them)": left_over,
+            "Not used in our games (an export keeps these flags)": left_over,
             "Notes": result["notes"],
             "To find flags that play better, at the same variety": [play],
             "To find flags that train a better network": [training],

@@ -26,12 +26,14 @@ from explore.cli.shared import (
 )
 from explore.storage import shortened
 
-Fresh = Annotated[bool, typer.Option("--fresh", help="Start over. The earlier run is kept aside.")]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Start again from the beginning. The earlier run is kept.")
+]
 Multirun = Annotated[
     bool, typer.Option("--multirun", "-m", help="One run for each value, as in seed=1,2,3.")
 ]
-SWEEP_HELP = "Search for better settings than a baseline's, and confirm the best on fresh games."
-TRAIN_HELP = "Train a network from data or by Expert Iteration, or alpha-beta's weights."
+SWEEP_HELP = "Search for better settings than a baseline's, and confirm the best one on new games."
+TRAIN_HELP = "Train a network, from data or by self-play. It can also train alpha-beta's weights."
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(runs, name="runs")
@@ -74,7 +76,7 @@ def _play(
 
 def _add_file_command(kind: str, noun: str, folder: str, summary: str) -> None:
     """A command that runs one file of settings, or lists those in `folder`."""
-    about = f"A {noun}'s name or file. Leave it out to list them."
+    about = f"A {noun}'s name or file. Without it, the {noun}s are listed."
 
     @app.command(kind, help=summary)
     def run_or_list(
@@ -170,7 +172,7 @@ _add_file_command("train", "recipe", "conf/train", TRAIN_HELP)
 @app.command()
 def race(
     a: Annotated[str, typer.Argument(help="A recipe's name or file. `explore train` lists ours.")],
-    b: Annotated[str, typer.Argument(help="The recipe to beat. Both get its compute.")],
+    b: Annotated[str, typer.Argument(help="The recipe to compare with. Both use its compute.")],
     overrides: Annotated[
         list[str] | None, keys_argument(help="Such as seeds=8 or a.expert=recommended.yaml.")
     ] = None,
@@ -225,9 +227,9 @@ def usi(
 app.command()(doctor)
 
 
-@export.command("csa", help="One CSA file a game.")
-@export.command("kifu", help="One KIF file a game, in UTF-8.")
-@export.command("kif", help="One KIF file a game, in cp932.")
+@export.command("csa", help="Write one CSA file per game.")
+@export.command("kifu", help="Write one KIF file per game, in UTF-8.")
+@export.command("kif", help="Write one KIF file per game, in cp932 (Shift-JIS).")
 def export_games(
     context: typer.Context,
     records: Annotated[Path, typer.Argument(help="A run's ID, its folder or its games.jsonl.")],

@@ -60,7 +60,7 @@ def resume(
     name: RunName = "",
     tags: Tags = None,
 ) -> None:
-    """Go on with a run that was stopped, or extend one."""
+    """Continue a stopped run, or extend a finished run."""
     with exit_codes():
         from explore.arena.folders import find_run
         from explore.cli import output, progress
@@ -81,7 +81,7 @@ def delete(
 
     def confirm(run: Mapping[str, Any]) -> bool:
         about = f"{run['name']}; {run['state']}, {run['progress']}, {_disk(run['bytes'])}"
-        question = f"Delete {run['folder']} ({about}), with all in it and its copy in MLflow?"
+        question = f"Delete {run['folder']} ({about}), with all its files and its copy in MLflow?"
         return yes or typer.confirm(printable(question), err=True)
 
     with exit_codes(interrupted="Stopped."):

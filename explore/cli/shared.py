@@ -17,21 +17,21 @@ Overrides = Annotated[
 ]
 PlayerOverrides = Annotated[list[str] | None, keys_argument(help="Such as search.simulations=800.")]
 NetworkOverrides = Annotated[
-    list[str] | None, keys_argument(help="activation, game or board_size.")
+    list[str] | None, keys_argument(help="The keys are activation, game and board_size.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check and print the settings; play nothing.")
 ]
-RunName = Annotated[str, typer.Option("--name", help="What to call the run.", show_default=False)]
+RunName = Annotated[str, typer.Option("--name", help="A name for the run.", show_default=False)]
 Tags = Annotated[
     list[str] | None,
-    typer.Option("--tag", metavar="KEY=VALUE", help="A tag; give it once for each."),
+    typer.Option("--tag", metavar="KEY=VALUE", help="A tag. Repeat --tag for more tags."),
 ]
 RUN_HELP = "A run's ID, its first four digits or more, or its folder."
 DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
 INTERRUPTED = "Interrupted. Run the same command again to resume."
-PLAYER_HELP = "A YAML file, a run's ID, or a preset: greedy, alphazero, dlshogi, katago."
+PLAYER_HELP = "A YAML file, a run's ID or folder, or a preset such as greedy or alphazero."
 
 
 def tags_of(words: list[str] | None) -> dict[str, str]:

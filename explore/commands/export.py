@@ -82,7 +82,7 @@ def _player_in(folder: Path, stored: dict[str, Any], role: str | None) -> dict[s
             if "search.algorithm" in keys and name != "params":
                 players[name] = {key: keys[key] for key in PLAYER_KEYS if keys.get(key) is not None}
     if role not in players and (role or len(players) != 1):
-        raise InputError(f"say which player of {folder}, with --player {' or '.join(players)}.")
+        raise InputError(f"choose a player of {folder}, with --player {' or '.join(players)}.")
     settings = players[role or next(iter(players))]
     if settings.get("network") == "from training":
         settings["network"] = str(folder / "network.onnx")

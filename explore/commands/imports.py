@@ -19,7 +19,7 @@ HEADING = """\
 # with its flags set to the values below.
 """
 NO_REUSE = (
-    "--reuse cannot be followed. Every search here starts from an empty tree, so that games can be "
+    "--reuse is not supported. Every search here starts from an empty tree, so that games can be "
     "batched, resumed and repeated, and what is best for that need not be best with a kept tree. "
     "Remove --reuse to tune the rest, and add it to the exported command again."
 )
@@ -53,11 +53,11 @@ def import_dlshogi(text: str, out: Path, network: str | None = None) -> dict[str
 
     sweep_commands, notes = _sweeps(command, out)
     if tail := shell.split(text)[1]:
-        notes.append(f"`{tail}` is the shell's, and is not kept.")
+        notes.append(f"`{tail}` is for the shell, so it is not imported.")
     if command.program[-1].lower().endswith(".exe"):
         notes.append(
             "If Visual Studio built this program, it looks for mates of 7 plies at each leaf, not "
-            "3. To follow it, at some cost in speed, add `mate_depth: 7` under `search`."
+            "3. To do the same, which is slower, add `mate_depth: 7` under `search`."
         )
     return {
         "file": str(out),

@@ -274,16 +274,16 @@ def _details(result: MatchResult) -> list[str]:
             lines.append(f"Normalised Elo: {wording.signed(result.nelo)}.")
         lines.append(
             f"SPRT: undecided between {elo0} and {elo1} {unit} (LLR {result.llr:+.2f}). "
-            "Raise `games` to go on."
+            "Raise `games` to continue."
             if result.sprt == "undecided"
             else f"SPRT: {result.sprt.upper()} accepted, {accepted} {unit} rather than {rejected} "
-            f"(LLR {result.llr:+.2f}). After an early stop, the Elo and its interval are rough."
+            f"(LLR {result.llr:+.2f}). After an early stop, the Elo and its interval are not exact."
         )
     if resigned := result.resignation:
         lines.append(
-            f"False resignations: {resigned.false} of the {resigned.checked} played out "
+            f"False resignations: {resigned.false} of the {resigned.checked} played to the end "
             f"({resigned.false_rate:.1%})."
             if resigned.checked
-            else "No game that was played out reached the resignation threshold."
+            else "No game that was played to the end reached the resignation threshold."
         )
     return lines

@@ -125,7 +125,7 @@ class Race(Command[RaceResult]):
         curves = {score.match: score.rating.elo for score in scores}
         run.tracker.publish_step(games, {"games": games, "curve": curves}, "games")
         rows = [[x.match, f"{x.totals.games:,}", elo_with_interval(x.rating)] for x in scores]
-        note = "These intervals leave out the luck of the seeds, which the verdict will include."
+        note = "These intervals do not include the luck of training. The verdict's interval will."
         return Interim([note], tables=[[["Match", "Games", "Elo"], *rows]])
 
     def _fill(self, arena: Arena, deadline: Deadline, most: int) -> int:
@@ -156,7 +156,7 @@ class Race(Command[RaceResult]):
         opening = {
             "better": f"{a} trains a stronger network than {b}",
             "worse": f"{a} trains a weaker network than {b}",
-            "no_difference": f"These runs can't tell yet whether {a} trains better than {b}",
+            "no_difference": f"These runs do not show yet whether {a} trains better than {b}",
         }[result.verdict]
         verdict = f"{opening}: {elo_with_interval(outcome.rating)} at equal compute."
         changes = [["Setting", "A", "B"]]

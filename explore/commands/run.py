@@ -159,7 +159,7 @@ class Command(abc.ABC, Generic[Result]):
             asked = journal.notes.get(self.deadline.note, asked)
         if (stored := max(journal.finished_sizes, default=0)) >= asked:
             larger = f", for {self.size_key}={stored}" * (stored > asked)
-            arena.observer.say(f"This run is stored{larger}. --fresh plays it again.")
+            arena.observer.say(f"This run is already finished{larger}. --fresh plays it again.")
         yield max(asked, stored)
 
 

@@ -92,7 +92,7 @@ def _stored_request(folder: Path, summary: Summary) -> Request:
     name = RUN_NAME.fullmatch(folder.name)
     if not name or name[2] or folder.parent.name != RUNS_FOLDER:
         raise InputError(
-            f"{folder.name} has been set aside or renamed. To resume it, move it back to "
+            f"{folder.name} has been replaced or renamed. To resume it, move it back to "
             f"{RUNS_FOLDER}/, under its first name."
         )
     if not summary.request:

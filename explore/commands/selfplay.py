@@ -98,7 +98,7 @@ class SelfPlay(Command[SelfPlayResult]):
         wins = f"Black won {won['black']}, White won {won['white']}, and {won['draw']} were drawn."
         details = [wins]
         if counts.drawn_by_limit:
-            details.append(f"The move limit drew {counted(counts.drawn_by_limit, 'game')}.")
+            details.append(f"Games drawn at the move limit: {counts.drawn_by_limit:,}.")
         if counts.left_out:
             games = counted(counts.left_out, "game")
             details.append(f"Left out, as forfeited or without a move: {games}.")

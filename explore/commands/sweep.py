@@ -136,7 +136,7 @@ class Sweep(Command[SweepResult]):
         if not (trials := self._trials):
             return Interim()
         return Interim(
-            ["A trial's Elo is rough. Only the confirmation, on fresh games, gives a verdict."],
+            ["A trial's Elo is not exact. Only the confirmation, on new games, gives a verdict."],
             {"Trials so far": plots.by_trial(trials, self._goal.elo_label)},
             [_trial_rows(trials)],
             run.games_of([trial.score for trial in trials]),
@@ -192,13 +192,13 @@ class Sweep(Command[SweepResult]):
 
 def _details(result: SweepResult) -> list[str]:
     score, names = result.recommended.score, {"a": "The settings tried", "b": result.baseline.name}
-    students = f" between {len(score.elo_by_seed or ())} fresh runs a side" * bool(result.race)
+    students = f" between {len(score.elo_by_seed or ())} new runs per side" * bool(result.race)
     small = f" with {result.trial_conditions}" * (result.trial_conditions != result.conditions)
     lines = [
-        f"This holds for {result.conditions}. The Elo comes from {score.totals.games} fresh "
+        f"This result is for {result.conditions}. The Elo comes from {score.totals.games} new "
         f"games{students}, played after {wording.counted(len(result.trials), 'trial')}{small}.",
         *(
-            f"The best {key} is at the end of its range. A wider range may hold a better one."
+            f"The best {key} is at the end of its range. A wider range may have a better value."
             for key, effect in result.estimates.effects.items()
             if effect.at_edge
         ),
@@ -218,7 +218,7 @@ def _outlook(result: SweepResult) -> str:
 
 def _effects(result: SweepResult) -> wording.Table:
     """The key that moves Elo most comes first."""
-    rows = [["Setting", "Baseline", "Best found", "Likely within", "Moves Elo by", "Variety by"]]
+    rows = [["Setting", "Baseline", "Best found", "Likely within", "Elo span", "Variety span"]]
     for key, effect in sorted(result.estimates.effects.items(), key=lambda item: -item[1].elo_span):
         ends = dict.fromkeys(map(wording.value_text, effect.as_good))
         as_good = (", " if effect.scale == "choice" else " to ").join(ends)

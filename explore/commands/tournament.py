@@ -172,7 +172,7 @@ def _verdict(result: TournamentResult) -> str:
     lead = f"leads {second.name} by {gap}.{wording.limit_drew(result.totals)}"
     if result.strongest:
         return f"{first.name} is the strongest. It {lead}"
-    return f"These games can't tell yet which is strongest. {first.name} {lead}"
+    return f"These games do not show yet which is strongest. {first.name} {lead}"
 
 
 def _ratings(entrants: list[Entrant]) -> Table:

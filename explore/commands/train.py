@@ -125,7 +125,7 @@ class Train(Command[TrainResult]):
             verdict[0].upper() + verdict[1:],
             [
                 f"It trained on {' from '.join(sources)}, in {rounds}. "
-                f"The Elo comes from {final.totals.games} fresh games.",
+                f"The Elo comes from {final.totals.games} new games.",
                 *wording.caveats(final.totals, final.looks, {"a": "It", "b": result.opponent}),
             ],
             run.games_of([*(row.rating.score for row in rows if row.rating), final]),

@@ -58,7 +58,7 @@ class Scope:
         if entry.literal or "${" not in entry.text:
             return entry
         if entry in self._open:
-            raise entry.error(f"{entry.text} leads back to itself.")
+            raise entry.error(f"{entry.text} refers to itself.")
         self._count(entry, entry)
         self._open.add(entry)
         try:
@@ -91,4 +91,4 @@ class Scope:
     def _count(self, entry: Entry, read: Entry) -> None:
         self._characters += len(read.text) + len(read.items or ())
         if self._characters > MAX_CHARACTERS:
-            raise entry.error(f"the interpolations come to over {MAX_CHARACTERS:,} characters.")
+            raise entry.error(f"the interpolations give more than {MAX_CHARACTERS:,} characters.")

@@ -41,7 +41,7 @@ def shipped_or_own(name: str, subfolder: str, kind: str) -> Path:
     if name not in known:
         if (run := named_run(name)) and (made := run / f"{kind}.yaml").is_file():
             return made
-        raise InputError(f"{name!r} is no file or {kind}. {suggestion(name, known)}")
+        raise InputError(f"{name!r} is not a file or a {kind}. {suggestion(name, known)}")
     return known[name]
 
 

@@ -31,9 +31,11 @@ SETTING_KEYS = schema.keys_of(Player)  # those that a sweep can vary, with an en
 _MAIN_SETTINGS = {"algorithm", "network", "weights", "simulations", "command"}
 _MAIN_SETTINGS |= {"nodes", "depth", "byoyomi", "time"}
 OPTION_KEY = Key(object, False, None, Rule("One of the engine's USI options"))
-_ACTIVATION = Rule("What a dlshogi checkpoint was trained with", choices=("relu", "swish"))
+_ACTIVATION = Rule(
+    "The activation that a dlshogi checkpoint was trained with", choices=("relu", "swish")
+)
 PLAYER_KEYS = {
-    "name": Key(str, False, "its file's name", Rule("What results call the player")),
+    "name": Key(str, False, "its file's name", Rule("The player's name in results")),
     "network": Key(
         str, False, "default", Rule("A network file, `default`, or shogi's `reference`")
     ),
@@ -108,7 +110,7 @@ class PlayerSource:
         resolved = [scope.resolved(entry) for entry in scope.entries.values()]
         for entry in resolved:
             if entry.key in _FILE_KEYS and entry != self.scope.resolved(entries[entry.key]):
-                raise entry.error("it cannot follow a swept key.")
+                raise entry.error("it cannot refer to a swept key.")
         # An engine is sent its options in the order that they were written.
         values = dict.fromkeys(entries) | _parsed(resolved) | self._files | dict(changes)
         return self._build({key: x for key, x in values.items() if key not in SECTIONS})
@@ -249,7 +251,9 @@ def _player_file(choice: Entry) -> Path:
         return presets[choice.text]
     if choice.text.endswith(SUFFIXES) or len(Path(choice.text).parts) > 1:
         raise choice.error(f"there is no file {choice.path()}.")
-    raise choice.error(f"{choice.text!r} is no file or preset. {suggestion(choice.text, presets)}")
+    raise choice.error(
+        f"{choice.text!r} is not a file or a preset. {suggestion(choice.text, presets)}"
+    )
 
 
 def _parsed(entries: Sequence[Entry]) -> dict[str, Any]:

@@ -89,7 +89,7 @@ class Keys:
     def _parse(self, entry: Entry) -> Any:
         if entry.key in (*SECTIONS, *keys_for(entry, PLAYER_KEYS)):
             spellings = ", ".join(f"{prefix}.{entry.key}" for prefix in self.prefixed)
-            raise entry.error(f"say whose it is: {spellings}.")
+            raise entry.error(f"add a player's prefix: {spellings}.")
         spelled_out = (f"{prefix}.{key}" for prefix in self.prefixed for key in PLAYER_KEYS)
         return schema.parse(entry, self._known, spelled_out)
 
@@ -100,7 +100,7 @@ class Keys:
         known = [*self._known, *self.scope.entries, *PLAYER_KEYS]
         hint = f"{schema.nearest(key, known)} {LITERAL}"
         if key in PLAYER_KEYS:
-            hint = f"Say whose it is, as in ${{{next(iter(self._roles), 'all')}.{key}}}."
+            hint = f"Add a player's prefix, as in ${{{next(iter(self._roles), 'all')}.{key}}}."
         elif any(name.startswith(f"{key}.") for name in known):
             hint = "Name each key of that section."
         raise asker.error(f"${{{key}}} is not a key. {hint}")

@@ -28,7 +28,9 @@ def elo_by_iteration(rows: Sequence[Iteration], final: Score, from_zero: bool) -
     ratings = [Rating(0, 0, 0, 0.5)] * from_zero + [row.on_ladder for row in rows if row.on_ladder]
     iterations = range(not from_zero, len(rows) + 1)
     elo, low, high = columns(ratings, "elo", "elo_low", "elo_high")
-    axes.plot(iterations, elo, color=MODEL, marker="o", markersize=3, label="Along the ladder")
+    axes.plot(
+        iterations, elo, color=MODEL, marker="o", markersize=3, label="Sum of the ladder's gains"
+    )
     star(axes, iterations[-1], final.rating, f"Direct, in {final.totals.games} games")
     zero_line(axes)
     bottom, top = axes.get_ylim()
@@ -75,7 +77,9 @@ def losses(rows: Sequence[Iteration]) -> Figure:
         axes.plot(iterations, [row[key] for row in trained], ".-", color=MODEL, label="In training")
         if "held_out" in trained[0]:
             held_out = [row["held_out"][key] for row in trained]
-            axes.plot(iterations, held_out, ".-", color=RECOMMENDED, label="Held out, afterwards")
+            axes.plot(
+                iterations, held_out, ".-", color=RECOMMENDED, label="Validation, after training"
+            )
         axes.set(ylabel=name.title())
     panels[1].xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[1].set(xlabel="Iteration")

@@ -38,14 +38,16 @@ DATA_SUFFIXES = (".hcpe", ".hcpe3")
 @dataclass(frozen=True)
 class RatingSettings:
     games: int = setting(64, "Games that rate each iteration; 0 is none", 0, MAX_GAMES)
-    final_games: int = setting(400, "Fresh games that give the quoted Elo", 2, MAX_GAMES)
+    final_games: int = setting(400, "New games that give the reported Elo", 2, MAX_GAMES)
 
 
 @dataclass(frozen=True)
 class RecipeSettings:
     description: str | None = setting("", "One line, shown when recipes are listed")
     iterations: int = setting(10, "Rounds of self-play, training and rating", 1, 100_000)
-    window: int = setting(4, "The latest iterations whose self-play is trained on", 1, 100_000)
+    window: int = setting(
+        4, "Training uses the self-play of this many recent iterations", 1, 100_000
+    )
     expert: str = setting(
         "alphazero", "The player that makes the self-play; `boltzmann` for a leaf learner"
     )

@@ -31,7 +31,7 @@ class TrainSettings:
     epochs: float = setting(1.0, "Passes over the data in each iteration", 1e-6, 1000)
     batch_size: int = setting(256, "Positions in each step", 2, 65_536)
     learning_rate: float = setting(
-        0.003, "AdamW's rate, reached after 50 steps; for a leaf learner, pawns a step", 0, 10
+        0.003, "AdamW's rate, reached after 50 steps; for a leaf learner, pawns per step", 0, 10
     )
     schedule: str = setting(
         "linear", "`linear` falls to 0 by the last step", choices=("linear", "constant")
@@ -42,7 +42,7 @@ class TrainSettings:
     )
     deblunder: float | None = setting(
         None,
-        "A move that costs this much win rate does not pass the result back; lc0 has 0.05",
+        "Positions before a move that loses this win rate do not learn the result; lc0 has 0.05",
         0,
         1,
     )
@@ -50,7 +50,7 @@ class TrainSettings:
     score_scale: float = setting(
         CENTIPAWNS_PER_LOGIT, "The score in a record that means a 73% chance", 1, 30_000
     )
-    mirror: int = setting(1, "1 mirrors or turns half the positions", choices=(0, 1))
+    mirror: int = setting(1, "1 mirrors or rotates half of the positions", choices=(0, 1))
     shuffle: int = setting(262_144, "Positions shuffled in memory, about 1 kB each", 1024, 10**8)
     batch_games: int = setting(8, "Leaf learners: games in each step, an even number", 2, 65_536)
     king_rate: float = setting(
@@ -61,7 +61,7 @@ class TrainSettings:
 @dataclass(frozen=True)
 class RestartSettings:
     share: float = setting(
-        0.0, "Share of self-play that starts within the last iteration's games", 0, 1
+        0.0, "Share of games that start from a position of the last iteration's games", 0, 1
     )
     choose: str = setting(
         "recent",
@@ -83,7 +83,7 @@ class LearningSettings:
     restarts: RestartSettings = field(default_factory=RestartSettings)
     first_simulations: float = setting(
         1.0,
-        "The expert starts with this share of its simulations, and rises to all of them",
+        "Share of the expert's simulations in the first iteration; it rises to 1 in the last",
         0.01,
         1,
     )
@@ -109,7 +109,7 @@ LEARNING_KEYS = {
     "start": schema.Key(str, False, None, Rule(_START)),
     "start_activation": PLAYER_KEYS["activation"],
     "student": schema.Key(
-        str, False, "greedy", Rule("The player that a trained network is rated as")
+        str, False, "greedy", Rule("The player that uses the trained network in rating games")
     ),
     **schema.keys_of(LearningSettings),
     "selfplay.openings": schema.Key(

@@ -47,9 +47,9 @@ def elo_with_interval(rating: Rating) -> str:
 
 
 def comparison(a: str, b: str, score: Score) -> str:
-    unsure = "These games can't tell yet"
+    unsure = "These games do not show yet"
     if score.rests_on_forfeits:
-        unsure = "Too many games were forfeited to tell"
+        unsure = "Too many games were forfeited to show"
     opening = {
         "better": f"{a} is stronger than {b}",
         "worse": f"{a} is weaker than {b}",
@@ -61,8 +61,8 @@ def comparison(a: str, b: str, score: Score) -> str:
 def limit_drew(totals: Totals) -> str:
     """A sentence for the verdict itself, if the limit drew most games."""
     drawn, games = totals.drawn_by_limit, totals.games
-    sentence = f" The move limit drew {drawn:,} of the {games:,} games, so they say little."
-    return f"{sentence} Raise max_plies." if 2 * drawn > games else ""
+    sentence = f" {drawn:,} of the {games:,} games were drawn at the move limit."
+    return f"{sentence} The result means little. Raise max_plies." if 2 * drawn > games else ""
 
 
 def caveats(totals: Totals, looks: int, names: Mapping[str, str]) -> list[str]:
@@ -73,9 +73,9 @@ def caveats(totals: Totals, looks: int, names: Mapping[str, str]) -> list[str]:
         if count
     ]
     if lines:
-        lines.append("A verdict is given only if it also holds without the pairs with a forfeit.")
+        lines.append("A verdict must be the same with and without the pairs that had a forfeit.")
     if totals.drawn_by_limit >= NOTABLE_DRAWS * totals.games > 0 and not limit_drew(totals):
-        lines.append(f"The move limit, max_plies, drew {counted(totals.drawn_by_limit, 'game')}.")
+        lines.append(f"Games drawn at the move limit, max_plies: {totals.drawn_by_limit:,}.")
     if looks > 1:
         lines.append(
             f"This is result {looks} of a run that was extended. Each result is a new chance to "

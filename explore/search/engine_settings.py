@@ -17,21 +17,25 @@ class EngineSettings:
     folder: str = ""
     sha256: str = ""  # of its program and its folder's place
     options: tuple[tuple[str, Any], ...] = ()
-    nodes: int | None = setting(None, "Nodes a move", 1, 10**15)
+    nodes: int | None = setting(None, "Nodes per move", 1, 10**15)
     depth: int | None = setting(None, "Depth of each search, in plies", 1, 1000)
-    byoyomi: int | None = setting(None, "Milliseconds a move, once `time` is spent", 1, DAY_MS)
+    byoyomi: int | None = setting(None, "Milliseconds per move, after `time` is used", 1, DAY_MS)
     time: int | None = setting(None, "Milliseconds on its clock at the start", 0, DAY_MS)
     increment: int | None = setting(None, "Milliseconds added for each move", 0, DAY_MS)
     history: int | None = setting(
         None,
-        "Latest moves that it is sent; unset, all. It sees no repetition of earlier ones",
+        "Send only this many recent moves; unset, all. The engine cannot see older repetitions",
         0,
         MAX_PLIES,
     )
-    margin: int = setting(500, "Milliseconds that it may overstep a clock", 0, DAY_MS, needs=_TIMED)
-    timeout: float = setting(60.0, "Seconds to wait where no clock runs", 0.01, 86_400)
+    margin: int = setting(
+        500, "Milliseconds by which it may exceed its time", 0, DAY_MS, needs=_TIMED
+    )
+    timeout: float = setting(
+        60.0, "Seconds to wait for an answer when there is no clock", 0.01, 86_400
+    )
     encoding: str = setting(
-        "utf-8", "Of the text that it reads and writes", choices=("utf-8", "cp932")
+        "utf-8", "The encoding of the text that it reads and writes", choices=("utf-8", "cp932")
     )
 
     @property

@@ -8,8 +8,8 @@ from typing import Any
 from explore.fields import Need, setting
 from explore.search.algorithms import ALGORITHMS
 
-HUNDREDTHS = "dlshogi's USI options count hundredths: its 174 is 1.74 here."
-THOUSANDTHS = "dlshogi's USI options count thousandths: its 15 is 0.015 here."
+HUNDREDTHS = "dlshogi's USI options are in hundredths: its 174 is 1.74 here."
+THOUSANDTHS = "dlshogi's USI options are in thousandths: its 15 is 0.015 here."
 MAX_PLIES = 10_000
 MAX_SIMULATIONS = 100_000
 UNFROZEN_RATE = 3e-5  # a whole network needs far smaller steps than its head
@@ -24,7 +24,7 @@ def _only_if(*needs: Need, group: str = "") -> Callable[..., Any]:
 def _not_replaced(name: str) -> Need:
     return Need(
         lambda p: getattr(p.search, name) is None or "puct_below_root" in p.algorithm.reads,
-        f"search.{name} takes its place at the root, and nothing else uses it",
+        f"search.{name} replaces it at the root, and nothing else uses it",
     )
 
 
@@ -42,7 +42,7 @@ _gumbel, _alphabeta = _only_if(group="gumbel"), _only_if(group="alphabeta")
 class SearchSettings:
     algorithm: str = setting(
         "puct",
-        "`raw` is the network's policy alone; `usi` is an outside engine",
+        "`raw` is the network's policy alone; `usi` is an external engine",
         choices=tuple(ALGORITHMS),
     )
     simulations: int = setting(32, "Visits to the root's moves, per move", 1, MAX_SIMULATIONS)
@@ -59,15 +59,15 @@ class SearchSettings:
         19.0, "Half-life of that decay, in plies", 0.1, MAX_PLIES
     )
     c_init: float = _only_if(_not_replaced("c_init_root"))(
-        1.44, "PUCT's exploration constant at no visits", 0, 20, hint=HUNDREDTHS
+        1.44, "PUCT's exploration constant at 0 visits", 0, 20, hint=HUNDREDTHS
     )
     c_base: float = _only_if(_not_replaced("c_base_root"))(
-        28288.0, "Visits over which that constant grows", 1, 1e9
+        28288.0, "A larger value makes that constant grow more slowly with visits", 1, 1e9
     )
     c_init_root: float | None = _puct_root(None, "`c_init` at the root", 0, 20, hint=HUNDREDTHS)
     c_base_root: float | None = _puct_root(None, "`c_base` at the root", 1, 1e9)
     fpu_reduction: float = _puct_below_root(
-        0.27, "How far below its parent an unvisited move starts", 0, 20, hint=HUNDREDTHS
+        0.27, "An unvisited move's value starts this far below its parent's", 0, 20, hint=HUNDREDTHS
     )
     fpu_reduction_root: float = _puct_root(0.0, "The same at the root", 0, 20, hint=HUNDREDTHS)
     forced_playouts: float = _puct_root(
@@ -75,7 +75,7 @@ class SearchSettings:
     )
     stopping: str = _only_if(group="dlshogi")(
         "selfplay",
-        "`dlshogi`: stop early and extend as its self-play does, or spend what its engine does",
+        "`dlshogi`: when a search ends, as in its self-play or as in its USI engine",
         choices=("selfplay", "engine"),
     )
     td_lambda: float = setting(1.0, "λ of the return that a simulation backs up", 0, 1)
@@ -88,7 +88,9 @@ class SearchSettings:
     mate_depth: int = setting(
         3, "Plies of mate search at each new position; 0 is off", choices=(0, 1, 3, 5, 7)
     )
-    considered_moves: int = _gumbel(16, "Root moves that Gumbel starts halving from", 1, 600)
+    considered_moves: int = _gumbel(
+        16, "Root moves at the start of Gumbel's sequential halving", 1, 600
+    )
     gumbel_scale: float = _gumbel(1.0, "Size of the Gumbel noise; 0 is deterministic", 0, 20)
     c_visit: float = _gumbel(50.0, "Gumbel's weight on values, before any visit", 0, 10_000)
     c_scale: float = _gumbel(1.0, "Multiplies Gumbel's weight on values", 0, 100)
@@ -111,7 +113,7 @@ _KIND_SUITS = Need(
     "search.algorithm is {0.search.algorithm}",
 )
 _NOISY = Need(lambda p: p.noise.active, "noise.epsilon is 0", ("noise.epsilon",))
-_NO_TOTAL = Need(lambda p: p.noise.concentration is None, "noise.concentration takes its place")
+_NO_TOTAL = Need(lambda p: p.noise.concentration is None, "noise.concentration replaces it")
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ class NoiseSettings:
         "`dlshogi`: the chance that a move is boosted in one root selection",
         0,
         1,
-        hint="dlshogi's root_noise counts thousandths: its 3 is 0.003 here.",
+        hint="dlshogi's root_noise is in thousandths: its 3 is 0.003 here.",
     )
 
     @property
@@ -177,7 +179,7 @@ class TemperatureSettings:
         0.0, "τ at the first ply; 0 plays the top move", 0, 100, hint=THOUSANDTHS
     )
     end: float = _only_if(_schedule_is("step", "linear", "halflife"))(
-        0.0, "τ once the schedule has run out", 0, 100, hint=THOUSANDTHS
+        0.0, "τ after the schedule ends", 0, 100, hint=THOUSANDTHS
     )
     plies: int = _only_if(_STARTS, _WARM)(
         30, "The schedule's length; for `halflife`, the half-life", 0, MAX_PLIES
@@ -198,7 +200,7 @@ class TemperatureSettings:
     )
     random2: float = _only_if(_schedule_is("dlshogi"), group="dlshogi")(
         0.0,
-        "`dlshogi`: after `plies`, draw among the top two moves within this ratio of visits",
+        "`dlshogi`: after `plies`, sample from the top two moves if within this ratio of visits",
         0,
         100,
     )

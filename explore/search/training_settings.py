@@ -10,7 +10,7 @@ from explore.search.settings import HAS_RANDOM_PLIES
 class TrainingSettings:
     resign_below: float = setting(
         0.0,
-        "A training game ends once the mover rates either side's chance below this; 0 is off",
+        "A training game ends when the search gives either side a win rate below this; 0 is off",
         0,
         0.45,
         group="network",

@@ -87,7 +87,7 @@ class Confirmation:
             f"profile/{label}/baseline": plan.baseline,
         }
         if measure and not players.keys() <= journal.notes.keys():
-            self._arena.observer.stage("Measuring variety on fresh positions")
+            self._arena.observer.stage("Measuring variety on new positions")
             for name, profile in zip(players, self._measured([*players.values()]), strict=True):
                 journal.note(name, as_dict(profile))
         found, baseline = (

@@ -113,7 +113,7 @@ def _scale(key: schema.Key, sweep: Any) -> Parameter:
         span = (sweep.stop - sweep.start) / sweep.step if sweep.step > 0 else 0
         if not 0 < span < math.inf:
             raise ValueError(
-                "the range is empty or endless. It must run upward, and leaves out STOP."
+                "the range is empty or endless. It must increase. STOP is not included."
             )
         count = max(1, math.ceil(span - 1e-9))
         low, high, step = sweep.start, round(sweep.start + (count - 1) * sweep.step, 12), sweep.step

@@ -37,12 +37,12 @@ class SweepSettings:
     goal: str = setting("tradeoff", "A name in goals.GOALS")
     sampler: str = setting(
         "explore",
-        "What proposes trials: ours, or one of Optuna's",
+        "The sampler that proposes trials: ours, or one of Optuna's",
         choices=("explore", "tpe", "gp", "random"),
     )
     trials: int = setting(40, "Settings to try", 1, MAX_TRIALS)
     games: int = setting(64, "Games that each trial adds", 2, MAX_GAMES)
-    confirm_games: int = setting(512, "Fresh games that give the quoted Elo", 2, MAX_GAMES)
+    confirm_games: int = setting(512, "New games that give the reported Elo", 2, MAX_GAMES)
     trial_compute: float = setting(
         1.0, "`learning`: a trial's share of the compute of the baseline's recipe", 0.001, 1
     )

@@ -70,7 +70,9 @@ def plan_sweep(name: str, overrides: Overrides) -> SweepPlan:
     require_flags(source.player, swept.values())
     for key, parameter in parameters.items():
         if key in followers:
-            raise followers[key].error(f"{key} is swept, and only the baseline can follow it.")
+            raise followers[key].error(
+                f"{key} is swept, and only a key of the baseline can refer to it."
+            )
         if key in SECTIONS and isinstance(parameter, Choice):
             for preset in parameter.values:
                 source.presets[key, preset] = compose_preset(replace(swept[key], text=preset))

@@ -47,12 +47,12 @@ def front(result: SweepResult, elo_label: str) -> Figure:
     variety, elo, low, high = plots.columns(
         result.estimates.front, "variety", "elo", "elo_low", "elo_high"
     )
-    axes.plot(variety, elo, color=MODEL, label="Front, as modelled, with its 95% band")
+    axes.plot(variety, elo, color=MODEL, label="Estimated front, with its 95% band")
     plots.band(axes, variety, low, high)
     axes.axvline(baseline, color=BASELINE, linewidth=0.8, linestyle=":")
     axes.plot(baseline, 0, "s", color=BASELINE, markersize=8, label="Baseline")
     if not found.score.failed:
-        label = f"Best found, in {found.score.totals.games} fresh games"
+        label = f"Best found, in {found.score.totals.games} new games"
         plots.star(axes, found.profile.variety, found.score.rating, label)
     plots.zero_line(axes)
     axes.set(xlabel="Variety: the chance that two runs choose different moves", ylabel=elo_label)
@@ -65,7 +65,7 @@ def by_trial(trials: Sequence[TrialResult], elo_label: str, best: Score | None =
     (elo,) = plots.columns(trials, "score.rating.elo")
     axes.scatter(range(len(elo)), elo, s=18, color=FAINT, label="Trials")
     if best:
-        plots.star(axes, len(elo), best.rating, f"Best found, in {best.totals.games} fresh games")
+        plots.star(axes, len(elo), best.rating, f"Best found, in {best.totals.games} new games")
     plots.zero_line(axes)
     ticks = MaxNLocator(integer=True).tick_values(0, len(elo))
     axes.set_xticks([tick for tick in ticks if tick < len(elo)])  # the star is no trial

@@ -80,7 +80,7 @@ class Live(Observer):
         except Exception as error:  # a page is not worth hours of play
             if is_disk_full(error):
                 raise
-            self.say(f"The report cannot be kept current ({error}). Play goes on.")
+            self.say(f"The report cannot be updated ({error}). The run continues.")
             return math.inf
         # The lower of two, since the first page with a figure also pays for importing matplotlib.
         before, self._page_cost = self._page_cost, time.thread_time() - started

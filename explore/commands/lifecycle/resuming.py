@@ -32,6 +32,6 @@ class ResumingArena(Arena):
         ]
         raise InputError(
             f"this would no longer be {self._folder.name}, because these differ: "
-            f"{', '.join(changed[:MOST_NAMED])}. Put back the files or the keys that it began "
+            f"{', '.join(changed[:MOST_NAMED])}. Restore the files or the keys that it began "
             "with. To start a new run, give the whole command."
         )

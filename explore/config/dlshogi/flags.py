@@ -42,7 +42,7 @@ FLAGS = {
     ),
     "mate_depth": Flag(int, 0, left_over="a df-pn search at the root ends games sooner"),
     "mate_nodes": Flag(int, 100_000, left_over="it limits that df-pn search"),
-    "usi_engine": Flag(str, left_over="part of the games are played against that engine"),
+    "usi_engine": Flag(str, left_over="some games are played against that engine"),
     **dict.fromkeys(
         ("usi_engine_num", "usi_threads", "usi_byoyomi", "usi_turn"),
         Flag(int, left_over="it belongs to --usi_engine"),

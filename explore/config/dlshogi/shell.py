@@ -29,7 +29,7 @@ def split(command: str) -> tuple[list[str], str]:
             if rest and (token[0] in ("\n", ";", "&&") or re.search("[\n;]|&&", rest)):
                 raise ValueError(
                     "it holds several commands. Give only the one that starts self-play. "
-                    "A line that goes on in the next must end in \\ or ^."
+                    "To continue a line, end it with \\ or ^."
                 )
             return words, rest
     return words, ""

@@ -17,7 +17,7 @@ def require_flags(baseline: Player, swept: Iterable[Entry]) -> None:
             raise entry.error(
                 f"dlshogi's self-play has no flag for it, and {baseline.name} was imported from "
                 "there. Use the sweep `dlshogi` or `dlshogi-learning`, or add "
-                "baseline.selfplay_command=null to look beyond dlshogi."
+                "baseline.selfplay_command=null to sweep keys that dlshogi does not have."
             )
 
 

@@ -31,9 +31,9 @@ def dlshogi_settings(
 ) -> dict[str, Any]:
     """`opening_plies` precede the USI engine's games. A `new_network` replaces an imported one."""
     if player.is_engine:
-        raise InputError(f"{player.name} is an outside engine, whose settings are its own.")
+        raise InputError(f"{player.name} is an external engine, so it has no settings for dlshogi.")
     if player.weights:
-        raise InputError(f"{player.name} is an alpha-beta player, which dlshogi has nothing like.")
+        raise InputError(f"{player.name} is an alpha-beta player, and dlshogi has no such search.")
     found, network = _translated(player), player.network
     command, changes = _command(player, found.flags)
     root = {"c_fpu_reduction_root": player.search.fpu_reduction_root}
@@ -98,7 +98,7 @@ def _add_search(player: Player, found: Translation) -> None:
     if not player.algorithm.like_dlshogi:
         found.notes.append(
             "dlshogi's search has other rules: the same fpu_reduction lowers an unvisited move "
-            "more, it stops early, and it extends close searches. For numbers that carry over, "
+            "more, it stops early, and it extends close searches. For values that suit dlshogi, "
             "tune with search.algorithm=dlshogi."
         )
 

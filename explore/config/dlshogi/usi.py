@@ -46,7 +46,7 @@ def usi_options(flags: Mapping[str, Any], opening_plies: int) -> tuple[dict[str,
         for name in ("random_temperature", "random_cutoff"):
             values[name] += opening_plies // 2 * values[f"{name}_drop"]
     notes = [
-        f"The USI engine has nothing like --{name}."
+        f"The USI engine has no option for --{name}."
         for name in ("root_noise", "random2")
         if values[name]
     ]

@@ -99,7 +99,7 @@ class DataFile:
             records = self._parsed(np.fromfile(self.path, np.uint8, BLOCK_BYTES, offset=offset))
             if not (games := len(records.games) - 1):
                 form = "hcpe" if self._is_hcpe else "hcpe3"
-                raise self._unreadable(number, f"it is cut short, or the file is not {form}")
+                raise self._unreadable(number, f"it is incomplete, or the file is not {form}")
             yield offset, records
             offset += games * hcpe.POSITION.size if self._is_hcpe else records.games[-1]["start"]
             number += games

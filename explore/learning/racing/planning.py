@@ -26,7 +26,7 @@ class RaceSettings:
     seeds: int = setting(6, "Training runs of each side", 2, MAX_SEEDS)
     games: int = setting(128, "Games between the two networks of one seed", 2, MAX_GAMES)
     halvings: int = setting(
-        3, "Shorter runs give the speed-up: the most times that compute is halved; 0 is none", 0, 8
+        3, "Times that compute may be halved, to measure the speed-up; 0 is off", 0, 8
     )
 
 

@@ -13,7 +13,7 @@ def speedup_sentence(outcome: Outcome, a: str, b: str) -> str:
     ends = f"{low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}"
     if found.speedup is None:
         return f"The speed-up of {a} over {b} is {ends}."
-    ends = f"{level}: {ends}" if low or high else "too unsure for an interval"
+    ends = f"{level}: {ends}" if low or high else "not precise enough for an interval"
     return f"{a[0].upper()}{a[1:]} learns {found.speedup:.2g}× as fast as {b} ({ends})."
 
 
@@ -22,7 +22,7 @@ def details(outcome: Outcome) -> list[str]:
     lines = [
         f"Each side trained {counted(outcome.seeds, 'run')} of {outcome.compute:,.0f} compute. "
         f"A run took {seconds['a']:,.0f} CPU seconds for A, and {seconds['b']:,.0f} for B. "
-        f"Luck moves one run by about {outcome.luck:.0f} Elo."
+        f"One run's Elo varies by about {outcome.luck:.0f} from seed to seed."
     ]
     if outcome.start_elo is not None:
         lines.append(f"B's networks are {signed(-outcome.start_elo)} Elo against the start.")

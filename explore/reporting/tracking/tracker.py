@@ -37,7 +37,7 @@ from explore.reporting.tracking.tags import (
 from explore.seeds import derive_seed
 from explore.storage import printable
 
-UNFINISHED = "It has no result yet. The report shows how far it has come."
+UNFINISHED = "It has no result yet. The report shows its progress."
 MAX_LINE, MAX_DESCRIPTION = 1500, 8000  # the second is MLflow's limit
 
 
@@ -145,7 +145,7 @@ class Tracker:
         self._stop_background()
         self._pending.append(send)
         self._paused = False
-        self._send_pending("Run the same command again to catch it up.")
+        self._send_pending("Run the same command again to update it.")
 
     def publish_step(self, step: int, metrics: Mapping[str, Any], axis: str = "iteration") -> None:
         """One more point on the run's curves. `metrics` must hold the step too, as `axis`."""
@@ -192,7 +192,7 @@ class Tracker:
     def _later(self, send: Callable[[], None]) -> None:
         if not self._published:
             self._pending.append(send)
-            self._background.submit(self._send_pending, "Play goes on.")
+            self._background.submit(self._send_pending, "The run continues.")
 
     def _stop_background(self) -> None:
         self._paused = True
@@ -206,7 +206,7 @@ class Tracker:
         except Exception as error:  # MLflow passes on whatever its driver or HTTP client raises
             self._paused = True
             cause = without_credentials(error).partition("\n")[0][:200]
-            self._warn(f"MLflow is behind ({cause}). {advice}")
+            self._warn(f"MLflow is not up to date ({cause}). {advice}")
 
     def _describe(self, *sentences: str) -> None:
         heading, address = self._heading, views.address(self.experiment_id, self.run_id)

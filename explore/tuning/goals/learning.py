@@ -47,7 +47,7 @@ class Learning(Goal):
         speedup = wording.speedup_sentence(result.race, self.contestant, "the baseline")
         return [
             *[speedup] * bool(self._plan.sweep.confirm_halvings),
-            "The confirmation is a race on fresh seeds, with that recipe as A.",
+            "The confirmation is a race with new seeds, with that recipe as A.",
             *wording.details(result.race),
             "A much longer run may favour other settings. To check, race the recipe again with "
             "more iterations or games for B.",

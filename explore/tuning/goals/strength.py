@@ -74,7 +74,7 @@ class Goal:
             if pairing.deterministic:  # it would replay the very games that it was chosen by
                 sampled = arena.make_openings(None, self._plan.baseline.network, plan.run.seed)
                 pairing, instead = replace(pairing, openings=sampled), "plays sampled ones"
-            arena.observer.say(f"The openings are used up, so the confirmation {instead}.")
+            arena.observer.say(f"All openings have been used, so the confirmation {instead}.")
         return Score.of(label, play(pairing), look)
 
     def verdict(self, score: Score, varieties: Varieties) -> tuple[str, str]:
