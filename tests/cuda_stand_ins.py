@@ -20,16 +20,17 @@ class Stream(TorchFunctionMode):
 
     def __init__(self, device=None):
         super().__init__()
-        self.queue = []
+        self.device, self.queue = device, []
 
     def __torch_function__(self, function, types, arguments=(), options=None):
         work = functools.partial(function, *arguments, **options or {})
-        return self.queue.append(work) if work.keywords.get("non_blocking") else work()
+        if function is not torch.Tensor.to or not work.keywords.get("non_blocking"):
+            return work()
+        return work(copy=True)  # as to another device
 
     def wait_stream(self, other):
         other.synchronize()
 
-    @torch.inference_mode()
     def synchronize(self):
         while self.queue:
             self.queue.pop(0)()
@@ -50,12 +51,16 @@ class Graph(TorchDispatchMode):
         return result
 
     def replay(self):
-        Stream.current.queue.append(self._run)
+        if Stream.current:
+            Stream.current.queue.append(self._run)
+        else:
+            self._run()
 
+    @torch.inference_mode()
     def _run(self):
         for work, results in self._recorded:
             for old, new in zip(results, tree_leaves(work()), strict=True):
-                if old.data_ptr() != new.data_ptr():
+                if old is not None and old.data_ptr() != new.data_ptr():
                     old.copy_(new)
 
 
@@ -71,6 +76,7 @@ def install(monkeypatch):
     """From here on, every evaluator is a CudaEvaluator."""
     zeros = torch.zeros
     monkeypatch.setattr(torch, "zeros", lambda *x, pin_memory=False, **y: zeros(*x, **y))
+    monkeypatch.setattr(torch.Tensor, "pin_memory", torch.Tensor.clone)
     monkeypatch.setattr(torch.cuda, "Stream", Stream)
     monkeypatch.setattr(torch.cuda, "current_stream", Stream)
     monkeypatch.setattr(torch.cuda, "stream", on_stream)

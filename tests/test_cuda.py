@@ -1,16 +1,24 @@
 import cuda_stand_ins
+import numpy as np
 import pytest
 import torch
 from architectures import export
-from helpers import NETWORK, game_jobs, network, player, run_jobs, searcher
-from test_networks import assert_matches_onnxruntime, needs_gpu, outputs
+from helpers import NETWORK, SHOGI, game_jobs, network, player, run_jobs, searcher
+from test_networks import DEVICES, assert_matches_onnxruntime, needs_gpu, outputs
 from torch.nn import functional
 
+from explore.learning.data.samples import Batch
+from explore.learning.recorded import RecordedPass
+from explore.learning.settings import TrainSettings
+from explore.learning.trainer import Trainer
 from explore.networks import evaluator
 from explore.networks.files import NetworkFile
 from explore.networks.graph import convolution
+from explore.networks.graph.resnet import new_resnet
 from explore.networks.graph.runner import Network
 from explore.networks.loading import read_graph
+
+SHAPES = (8, 9, 9, 62), (8, 57)
 
 
 @pytest.mark.parametrize(
@@ -28,8 +36,30 @@ def test_a_launch_does_not_wait(monkeypatch):
     cuda_stand_ins.install(monkeypatch)
     lane = evaluator.make_evaluator(network(), 16)
     lane.launch(16)
+    lane.collect()[1][:] = 0
+    lane.launch(16)
     assert not lane._outputs[1].any()
     assert lane.collect()[1].all()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_recorded_training_pass_learns_as_a_plain_one(monkeypatch, device):
+    def trained(recorded):
+        graph, rng = new_resnet(SHOGI.shape, 1, 8, 0), np.random.default_rng(0)
+        trainer = Trainer(SHOGI, graph, TrainSettings(), device, "fp32")
+        trainer._recorded = RecordedPass([*trainer.model.parameters()]) if recorded else None
+        figures = []
+        for width in (30, 64, 20, 100, 7):
+            planes, scalars = (rng.integers(2, size=x, dtype=np.uint8) for x in SHAPES)
+            labels, policy = rng.integers(2187, size=(8, width)), rng.dirichlet([1] * width, 8)
+            batch = Batch(planes, scalars, labels, np.float32(policy), rng.random(8, np.float32))
+            figures.append(trainer.step(batch, 0).tolist())
+        return figures, [x.grad for x in trainer.model.parameters()]
+
+    expected = trained(recorded=False)
+    if device == "cpu":
+        cuda_stand_ins.install(monkeypatch)
+    torch.testing.assert_close(trained(recorded=True), expected, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize("options", [{"kind": "transformer"}, {"kind": "se", "fixed_batch": 5}])
@@ -65,9 +95,13 @@ def test_fused_kernels_are_used_only_where_they_agree(monkeypatch, fault):
 
 
 @needs_gpu
-def test_a_gpu_agrees_with_its_fused_kernels():
+@pytest.mark.parametrize("activation", ["relu", "swish", "none"])
+def test_a_gpu_agrees_with_its_fused_kernels(activation):
+    if activation != "relu":
+        pytest.importorskip("triton")
     weight, bias = (torch.randn(x, device="cuda").half() for x in ((64, 64, 3, 3), 64))
-    layer = convolution.Convolution(weight, bias, activation="relu", pads=[1] * 4)
+    layer = convolution.Convolution(weight, bias, activation=activation, pads=[1] * 4)
     x = torch.randn(64, 64, 9, 9, device="cuda").half().to(memory_format=torch.channels_last)
-    assert layer._cudnn_agrees(x, None)
-    assert layer._cudnn_agrees(x, x)
+    assert layer._fused_agrees(x, None)
+    assert layer._fused_agrees(x, x)
+    assert layer._fused_agrees(x, x[:, :, :1, :1])

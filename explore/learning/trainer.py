@@ -19,6 +19,7 @@ from explore.games.protocol import Game
 from explore.learning.data.dataset import Dataset
 from explore.learning.data.samples import Batch, Chunk, Samples
 from explore.learning.recipe import RecipePlan
+from explore.learning.recorded import RecordedPass
 from explore.learning.settings import TrainSettings
 from explore.networks.device import DTYPES, is_out_of_memory, keep_freed_memory, training_precision
 from explore.networks.graph.resnet import new_resnet
@@ -55,7 +56,9 @@ class Trainer:
         self._device, precision = torch.device(device), training_precision(device, precision)
         keep_freed_memory()
         self.model = Trainable(graph, self._device)
-        self._autocast = torch.autocast(self._device.type, DTYPES[precision], precision != "fp32")
+        self._autocast = torch.autocast(
+            self._device.type, DTYPES[precision], precision != "fp32", cache_enabled=False
+        )
         self._scaler = torch.GradScaler(self._device.type, enabled=precision == "fp16")
         weights = list(self.model.parameters())
         groups: list[dict[str, Any]] = [
@@ -63,6 +66,7 @@ class Trainer:
             {"params": [x for x in weights if x.ndim <= 1], "weight_decay": 0.0},
         ]
         self._optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        self._recorded = RecordedPass(weights) if self._device.type == "cuda" else None
         self._steps = 0
         self._room = sys.maxsize  # the most positions to put through the network at once
 
@@ -142,22 +146,28 @@ class Trainer:
     def _pass(self, batch: Batch) -> Tensor:
         """Its figures and, in training, its gradient, in pieces as large as memory allows."""
         while True:
-            self._optimizer.zero_grad()
             count = len(batch.values)
-            pieces = zip(*(np.array_split(x, -(-count // self._room)) for x in batch), strict=True)
             try:
-                return torch.stack([self._share(Batch(*x), count) for x in pieces]).sum(0)
+                if self._recorded and self.model.training:
+                    return self._recorded(self._share, batch)
+                return self._pass_in_pieces(batch)
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
-                self._room = min(self._room, count) // 2
+                self._room, self._recorded = min(self._room, count) // 2, None
                 if self._room < SMALLEST_PIECE:
                     raise RunError("there is not enough memory to train this network") from error
 
-    def _share(self, piece: Batch, whole: int) -> Tensor:
-        planes, scalars, labels, policy, values = (
-            torch.from_numpy(x).to(self._device, non_blocking=True) for x in piece
-        )
+    def _pass_in_pieces(self, batch: Batch) -> Tensor:
+        self._optimizer.zero_grad()
+        count, figures = len(batch.values), []
+        for piece in zip(*(np.array_split(x, -(-count // self._room)) for x in batch), strict=True):
+            tensors = (torch.from_numpy(x).to(self._device) for x in piece)
+            figures.append(self._share(*tensors, share=len(piece[0]) / count))
+        return torch.stack(figures).sum(0)
+
+    def _share(self, *piece: Tensor, share: float = 1) -> Tensor:
+        planes, scalars, labels, policy, values = piece
         with self._autocast:
             logits, value_logits = self.model(planes, scalars)
         # A search only ever reads the legal moves, so no weight is spent on learning the rules.
@@ -165,7 +175,7 @@ class Trainer:
         policy_loss = functional.cross_entropy(legal, policy.clamp(min=0))
         value_loss = functional.binary_cross_entropy_with_logits(value_logits, values)
         accuracy = (legal.argmax(1) == policy.argmax(1)).float().mean()
-        figures = torch.stack([policy_loss, value_loss, accuracy]) * (len(values) / whole)
+        figures = torch.stack([policy_loss, value_loss, accuracy]) * share
         if self.model.training:
             self._scaler.scale(figures[0] + self._settings.value_weight * figures[1]).backward()
         return figures.detach()

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from explore.networks.graph.runner import ROW_STEP, Network
+from explore.networks.recording import Recording
 
 
 class Evaluator:
@@ -49,8 +50,7 @@ class CudaEvaluator(Evaluator):
             kinds.append((dtype, [network.trunk_shape.numel()]))
         self._outputs = tuple(self._buffer(x, len(self._planes), *shape) for x, shape in kinds)
         self._stream = torch.cuda.Stream(network.device)
-        self._stream.wait_stream(torch.cuda.current_stream(network.device))
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], tuple[Tensor, ...]]] = {}
+        self._recordings: dict[int, Recording[None]] = {}
 
     def _buffer(self, dtype: torch.dtype, *shape: int) -> Tensor:
         return torch.zeros(shape, dtype=dtype, pin_memory=True)
@@ -58,32 +58,25 @@ class CudaEvaluator(Evaluator):
     def batch_size(self, count: int) -> int:
         return min(_rounded_up(count, 64), len(self._planes))  # each size costs a graph
 
-    @torch.inference_mode()
     def launch(self, count: int) -> None:
-        size = self.batch_size(count)
+        if (size := self.batch_size(count)) not in self._recordings:
+            self._recordings[size] = Recording(lambda: self._evaluate(size), self._stream)
         with torch.cuda.stream(self._stream):
-            if size not in self._graphs:
-                self._record(size)
-            graph, inputs, outputs = self._graphs[size]
-            for target, source in zip(inputs, (self._planes, self._scalars), strict=True):
-                target.copy_(source[:size], non_blocking=True)
-            graph.replay()
-            for target, source in zip(self._outputs, outputs, strict=True):
-                target[:size].copy_(source, non_blocking=True)
+            self._recordings[size].replay()
 
     def collect(self) -> tuple[np.ndarray, ...]:
         self._stream.synchronize()
         return super().collect()
 
-    def _record(self, size: int) -> None:
+    @torch.inference_mode()
+    def _evaluate(self, size: int) -> None:
         device = self._network.device
-        planes, scalars = (x[:size].to(device, copy=True) for x in (self._planes, self._scalars))
-        for _ in range(3):  # cuDNN picks its kernels and allocates on the first calls
-            self._network.unordered(planes, scalars, self._with_trunk)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=self._stream):
-            outputs = self._network.unordered(planes, scalars, self._with_trunk)
-        self._graphs[size] = graph, [planes, scalars], outputs
+        planes, scalars = (
+            x[:size].to(device, non_blocking=True) for x in (self._planes, self._scalars)
+        )
+        outputs = self._network.unordered(planes, scalars, self._with_trunk)
+        for target, source in zip(self._outputs, outputs, strict=True):
+            target[:size].copy_(source, non_blocking=True)
 
 
 def make_evaluator(network: Network, capacity: int, with_trunk: bool = False) -> Evaluator:

@@ -44,8 +44,9 @@ class Convolution:
             self._packed = torch.ops.mkldnn._reorder_convolution_weight(
                 self.weight, *self._onednn_geometry, typical_input
             )
-        elif activation == "relu" and _cudnn_runs(weight):
-            self._convolve = self._cudnn_if_sound
+        elif _cudnn_runs(weight):
+            self._convolve = self._fused_if_sound
+            self._fused = self._cudnn if activation == "relu" else self._triton
             self._sound: dict[torch.Size, bool] = {}
 
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
@@ -80,20 +81,26 @@ class Convolution:
         z = z.contiguous(memory_format=torch.channels_last)
         return torch.cudnn_convolution_add_relu(x, self.weight, z, 1, self.bias, *self.geometry)
 
-    def _cudnn_if_sound(self, x: Tensor, residual: Tensor | None) -> Tensor:
+    def _triton(self, x: Tensor, residual: Tensor | None) -> Tensor:
+        from explore.networks.graph import epilogue
+
+        y = functional.conv2d(x, self.weight, None, *self.geometry)
+        return epilogue.finish(y, self.bias, residual, self.activation)
+
+    def _fused_if_sound(self, x: Tensor, residual: Tensor | None) -> Tensor:
         """cuDNN has other kernels for each batch size, so each is tried when it first comes."""
         if x.shape not in self._sound:
-            self._sound[x.shape] = self._cudnn_agrees(x, residual)
-        return (self._cudnn if self._sound[x.shape] else self._plain)(x, residual)
+            self._sound[x.shape] = self._fused_agrees(x, residual)
+        return (self._fused if self._sound[x.shape] else self._plain)(x, residual)
 
-    def _cudnn_agrees(self, x: Tensor, residual: Tensor | None) -> bool:
+    def _fused_agrees(self, x: Tensor, residual: Tensor | None) -> bool:
         x, residual = torch.randn_like(x), None if residual is None else torch.randn_like(residual)
         expected = self._plain(x, residual)
         # Kernels add in different orders, which shows in more than fp32's last bits.
-        tolerance = max(FUSED_TOLERANCE * torch.finfo(x.dtype).eps, 1e-4) * expected.max()
+        tolerance = max(FUSED_TOLERANCE * torch.finfo(x.dtype).eps, 1e-4) * expected.abs().max()
         try:
-            return bool((self._cudnn(x, residual) - expected).abs().max() <= tolerance)
-        except RuntimeError as error:
+            return bool((self._fused(x, residual) - expected).abs().max() <= tolerance)
+        except Exception as error:  # Triton, or the C compiler that it calls, may be missing
             if is_out_of_memory(error):
                 raise
             return False
