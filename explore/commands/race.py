@@ -1,6 +1,7 @@
 """`explore race`: which of two recipes trains the stronger network for the same compute."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from explore.learning.racing.planning import plan_race
 from explore.learning.racing.trainings import Trainings, check_start, fingerprint
 from explore.learning.recipe import RecipePlan
 from explore.rating.score import Totals
+from explore.records.games import Record
 from explore.reporting.report import Child, Interim, Report
 from explore.reporting.wording import caveats, elo_with_interval, limit_drew, signed, value_text
 from explore.results import Inline, as_dict
@@ -124,9 +126,15 @@ class Race(Command[RaceResult]):
         games = sum(score.totals.games for score in scores)
         curves = {score.match: score.rating.elo for score in scores}
         run.tracker.publish_step(games, {"games": games, "curve": curves}, "games")
-        rows = [[x.match, f"{x.totals.games:,}", elo_with_interval(x.rating)] for x in scores]
-        note = "These intervals do not include the luck of training. The verdict's interval will."
-        return Interim([note], tables=[[["Match", "Games", "Elo"], *rows]])
+        note = "The intervals below do not include the luck of training. The verdict will."
+        journal = run.arena.journal
+
+        def records() -> Iterator[Record]:
+            for match in curves:
+                for record in journal.games(match, journal.pairs_in_order(match)):
+                    yield {"match": match} | record
+
+        return Interim([note], tables=[wording.by_match(scores)], games=records)
 
     def _fill(self, arena: Arena, deadline: Deadline, most: int) -> int:
         """Adds seeds while they fit. No result is looked at, so the verdict stays honest."""

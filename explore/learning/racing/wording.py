@@ -1,8 +1,9 @@
 """A race's outcome in words, for `race` and for the `learning` goal alike."""
 
-from explore.learning.racing.race import Outcome
+from explore.learning.racing.race import OTHER, START, Outcome
+from explore.rating.score import Score
 from explore.rating.seeds import Speedup
-from explore.reporting.wording import Table, counted, interval_name, signed
+from explore.reporting.wording import Table, bounds, counted, interval_name, signed
 
 
 def speedup_sentence(outcome: Outcome, a: str, b: str) -> str:
@@ -39,3 +40,27 @@ def by_length(outcome: Outcome) -> Table:
         means = f"{seconds / len(runs):,.0f}", signed(elo / len(runs))
         rows.append([side.upper(), length, *means, " ".join(signed(x.elo) for x in runs)])
     return rows
+
+
+def by_match(scores: list[Score]) -> Table:
+    """The rating games so far. Elo is for the side that is named first."""
+    rows = [
+        [_sides_of(x.match), f"{x.totals.games:,}", signed(x.rating.elo), bounds(x.rating)]
+        for x in scores
+    ]
+    return [["Networks", "Games", "Elo", "Interval"], *rows]
+
+
+def _sides_of(match: str) -> str:
+    """Who plays in a match of `Race._meetings`."""
+    whole = {"a-b": "A vs B", "links": "A vs B, across seeds", START: "B vs the start"}
+    if match in whole:
+        return whole[match]
+    side, _, number, *own = match.split("-")
+    halvings = int(number)
+    opponent = _shortened(side, halvings - 1) if own else OTHER[side].upper()
+    return f"{_shortened(side, halvings)} vs {opponent}"
+
+
+def _shortened(side: str, halvings: int) -> str:
+    return side.upper() + f" (1/{2**halvings} compute)" * bool(halvings)
