@@ -37,12 +37,19 @@ def test_the_manual_has_every_key_with_its_default_and_range():
     assert [row for row in rows if row not in manual] == []
 
 
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", page.read_text("utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     links = [
-        page.parent / target
+        (page.parent / target if target else page, anchor)
         for page in pages
-        for target in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8"))
+        for target, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8"))
     ]
     assert len(links) > 10
-    assert [link for link in links if not link.exists()] == []
+    assert [path for path, _ in links if not path.exists()] == []
+    assert [(path.name, x) for path, x in links if x and x not in anchors_of(path)] == []
