@@ -168,7 +168,9 @@ def measure(case, command, limit=""):
             stages[f"{len(jobs)} of {type(jobs[0]).__name__}"] += ends[-1] - start
 
     with mock.patch("joblib.cpu_count", lambda: CORES):
-        workers = membership.workers_for((), 256, 1, messages.GpuCapacity(POSITIONS_A_SECOND, 99))
+        workers = membership.workers_for(
+            (), 256, 1, messages.GpuCapacity(POSITIONS_A_SECOND, 99, LATENCY)
+        )
     lanes = {"CPU_LANES": searcher.GPU_LANES, "CPU_LANE_WIDTH": searcher.GPU_LANE_WIDTH}
     with (
         empty_folder(),

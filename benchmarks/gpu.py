@@ -1,4 +1,4 @@
-"""Every GPU test and measurement, within 8 minutes. It needs neither a network nor MLflow.
+"""Every GPU test and measurement, within 10 minutes. It needs neither a network nor MLflow.
 
 Each part is a process with a deadline, so that one which fails or hangs costs no other its turn.
 """
@@ -33,7 +33,7 @@ from explore.processes import kill_descendants
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 # By when each part must end, in seconds from the start. What one leaves, the next may use.
-DEADLINES = {"tests": 110, "eager": 145, "compiled": 240, "match": 325, "sweep": 410, "train": 470}
+DEADLINES = {"tests": 90, "eager": 130, "compiled": 220, "match": 400, "sweep": 490, "train": 570}
 RATES = "rates.txt"  # of every way to run the network that has worked
 
 
@@ -57,6 +57,7 @@ def tests(_):
 
 def plain_module(arguments, rows):
     """The network in torch's ordinary operators, and inputs for it that are on the device."""
+    torch.backends.cudnn.benchmark = True
     graph = join_swishes(fold_batch_norms(read_graph(NetworkFile.find(arguments.network))))
     like = torch.empty(0, device=arguments.device, dtype=DTYPES[arguments.precision])
 
@@ -117,7 +118,7 @@ def eager(arguments):
         layers = [x for x, *_ in network._calls if isinstance(x, convolution.Convolution)]
         verdicts = [x._sound for x in layers if hasattr(x, "_sound")]
         sound = [ok for x in verdicts for shape, ok in x.items() if shape[0] == rows]
-        show("  convolutions that cuDNN fuses", f"{sum(sound)} of {len(layers)}")
+        show("  convolutions that are fused", f"{sum(sound)} of {len(layers)}")
         for each in verdicts:
             each.update(dict.fromkeys(each, False))
         note_rate("our runner, with none fused", arguments, rows, network.unordered, *inputs)
@@ -139,7 +140,9 @@ def show_share(case, evaluations):
     if not Path(RATES).exists():
         return show(case, f"{evaluations:,.0f} evaluations/s; the limit is not known")
     limit = max(map(float, Path(RATES).read_text("utf-8").split()))
-    return show(case, f"{evaluations / limit:.0%} of the limit, {limit:,.0f}/s", "85% or more")
+    return show(
+        case, f"{evaluations:,.0f}/s, {evaluations / limit:.0%} of the limit", "85% or more"
+    )
 
 
 def run_words(arguments):
@@ -150,9 +153,11 @@ def run_words(arguments):
 
 def match(arguments):
     for games, simulations in [(4, 4)] if arguments.tiny else [(400, 32), (4096, 32), (400, 400)]:
-        words = f"games={games}", f"all.search.simulations={simulations}"
-        rates = play(f"all.network={arguments.network}", *words, *run_words(arguments))
-        show_share(f"{games} games, {simulations} simulations", rates["evaluations"])
+        words = f"games={games}", f"all.search.simulations={simulations}", *run_words(arguments)
+        short = ["max_plies=8"] * (simulations > 32)
+        rates = play(f"all.network={arguments.network}", *words, *short)
+        case = f"{games} games, {simulations} simulations, {rates['workers']} workers"
+        show_share(case, rates["evaluations"])
 
 
 def sweep(arguments):
@@ -161,7 +166,7 @@ def sweep(arguments):
     with mock.patch.object(Arena, "close", autospec=True, side_effect=Arena.close) as close:
         seconds = api.sweep("temperature", *words)["play_seconds"]
     (arena,) = close.call_args.args
-    show_share("sweep temperature", arena.pool.evaluations / seconds)
+    show_share(f"sweep temperature, {seconds:.0f} s of play", arena.pool.evaluations / seconds)
 
 
 def train(arguments):
@@ -211,7 +216,6 @@ def main():
         sys.exit(bool(gpu(arguments)))
     on_gpu = torch.cuda.is_available()
     arguments.device, arguments.precision = ("cuda:0", "fp16") if on_gpu else ("cpu", "fp32")
-    torch.backends.cudnn.benchmark = True
     sys.modules["mlflow"] = None  # so that a machine which has it shows that it is not needed
     run.Tracker, run.import_mlflow = NoTracker, lambda: None
     globals()[arguments.part](arguments)

@@ -104,6 +104,7 @@ def play(*words, players=("greedy", "alphazero")):
             seconds, workers = journal.seconds, psutil.Process().children()
             return {
                 "precision": arena.pool.precision,
+                "workers": arena.pool.workers,
                 "games": 2 * pairs / seconds,
                 "moves": moves / seconds,
                 "simulations": moves * plan.a.search.simulations / seconds,

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from helpers import NETWORK, SHOGI, game_jobs, player, run_jobs, searcher
 
+from explore.commands.race import Race
 from explore.networks.evaluator import Evaluator
 from explore.workers import local, membership, worker
 from explore.workers.messages import GpuCapacity
@@ -13,12 +14,12 @@ from explore.workers.pool import Pool
 from explore.workers.settings import RunSettings
 
 NETWORKS, MIXED = [player(), player()], [player(), player(algorithm="usi")]
-LARGE_NETWORK, SMALL_NETWORK = GpuCapacity(15_000, 40), GpuCapacity(400_000, 40)
+LARGE_NETWORK, SMALL_NETWORK = GpuCapacity(15_000, 40, 0.005), GpuCapacity(400_000, 40, 0.0001)
 FINDS_A_GPU = """
 import pickle, sys
 from explore.workers import messages
 while message := pickle.load(sys.stdin.buffer):
-    found = messages.Findings(["cuda:0"], "fp16", gpu=messages.GpuCapacity({}, 40))
+    found = messages.Findings(["cuda:0"], "fp16", gpu=messages.GpuCapacity({}, 40, 0.0001))
     ready = isinstance(message, messages.Setup)
     messages.send(sys.stdout.buffer, messages.Ready(512, 1) if ready else found)
 """
@@ -38,12 +39,13 @@ def on_machine(monkeypatch, cores, gigabytes):
         (NETWORKS, 3, 0, None, 256, 3),
         (NETWORKS, 1000, 1, LARGE_NETWORK, 256, 2),
         (NETWORKS, 1000, 4, LARGE_NETWORK, 256, 8),
-        (NETWORKS, 1000, 1, SMALL_NETWORK, 256, 20),
+        (NETWORKS, 1000, 1, SMALL_NETWORK, 256, 26),
         (NETWORKS, 1000, 1, SMALL_NETWORK, 20, 8),
-        (NETWORKS, 50, 1, SMALL_NETWORK, 256, 3),
-        (NETWORKS, 1000, 1, GpuCapacity(400_000, 5), 256, 5),
+        (NETWORKS, 50, 1, SMALL_NETWORK, 256, 6),
+        (NETWORKS, 200, 1, GpuCapacity(280_000, 40, 0.00057), 256, 5),
+        (NETWORKS, 1000, 1, GpuCapacity(400_000, 5, 0.0001), 256, 5),
         (MIXED, 50, 1, LARGE_NETWORK, 256, 32),
-        (MIXED, 50, 1, GpuCapacity(15_000, 5), 256, 5),
+        (MIXED, 50, 1, GpuCapacity(15_000, 5, 0.005), 256, 5),
     ],
 )
 def test_the_number_of_workers(monkeypatch, players, pairs, gpus, gpu, gigabytes, expected):
@@ -51,7 +53,14 @@ def test_the_number_of_workers(monkeypatch, players, pairs, gpus, gpu, gigabytes
     assert membership.workers_for(players, pairs, gpus, gpu) == expected
 
 
-@pytest.mark.parametrize(("rate", "expected"), [(1000, 2), (100_000, 5)])
+def test_each_training_run_of_a_race_gets_a_worker_on_a_gpu(monkeypatch):
+    on_machine(monkeypatch, 32, 256)
+    race = Race("hex", "hex", [])
+    demand = race.players, race.most_pairs, 1, SMALL_NETWORK, race.games_in_tasks
+    assert membership.workers_for(*demand) == 3 * race.plan.race.seeds
+
+
+@pytest.mark.parametrize(("rate", "expected"), [(1000, 2), (100_000, 7)])
 def test_the_pool_shrinks_or_grows_once_the_gpu_is_measured(monkeypatch, rate, expected):
     on_machine(monkeypatch, 32, 256)
     monkeypatch.setattr(local, "WORKER", ("-c", FINDS_A_GPU.format(rate)))
@@ -86,6 +95,7 @@ def test_a_few_games_search_while_another_lanes_batch_runs(monkeypatch):
 def test_a_gpu_is_measured_with_the_runs_networks(monkeypatch):
     monkeypatch.setattr("torch.cuda.memory_reserved", lambda device: 80 << 20)
     monkeypatch.setattr("torch.cuda.mem_get_info", lambda device: (7500 << 20, 8000 << 20))
-    rate, fitting = worker._measure_gpu({NETWORK}, SHOGI, "cpu", "fp32")
+    rate, fitting, least = worker._measure_gpu({NETWORK}, SHOGI, "cpu", "fp32")
     assert rate > 100
+    assert 0 < least < worker.GPU_LANE_WIDTH / rate
     assert fitting == 7

@@ -1,5 +1,5 @@
 defaults: [hex-small]
-description: What `explore sweep hex-learning` found, at the compute of hex-small
+description: What `explore sweep hex-small-learning` found, at the compute of hex-small
 iterations: 9
 expert.search: {simulations: 38, c_init: 0.463}
 expert.noise.epsilon: 0.234

@@ -86,6 +86,7 @@ class Arena:
         listed: OpeningList | None,
         pairs_at_once: int,
         observer: Observer,
+        games_in_tasks: int = 0,
     ) -> None:
         """Sampled openings come from the last player's network."""
         self.settings, self.listed, self.observer = settings, listed, observer
@@ -94,7 +95,7 @@ class Arena:
         self._paces: dict[tuple[Player, ...], float] = {}
         self.replaced: list[str] = []  # the names of folders that were set aside
         self._forfeits: set[tuple[str, str]] = set()
-        self.pool = Pool(settings, pairs_at_once, observer.say)
+        self.pool = Pool(settings, pairs_at_once, observer.say, games_in_tasks)
         self._sampler = settings.sampler
         self.openings = self.make_openings(listed, players[-1].network, settings.seed)
 

@@ -55,6 +55,7 @@ class Race(Command[RaceResult]):
         self._names = [f"{x.upper()}" if same else self._sides[x].name for x in "ab"]
         self.title = f"race {plan.a.name} vs {plan.b.name}"
         self.most_pairs = 3 * plan.race.seeds
+        self.games_in_tasks = self.most_pairs * plan.b.learning.settings().selfplay.games
 
     def settings(self) -> Settings:
         sides = {side: x.training_settings() for side, x in self._sides.items()}

@@ -107,6 +107,7 @@ class Command(abc.ABC, Generic[Result]):
     roles: Mapping[str, Player]  # the players that its settings name
     players: Sequence[Player]  # all that workers must try; the last one's network samples openings
     most_pairs: int  # that could be played at once, which limits the workers
+    games_in_tasks = 0  # that training runs side by side could play at once
     deadline: Deadline | None = None
     extras = ""  # names what it adds to a stored run of the same size
     children = "matches"  # what its children in MLflow are called
@@ -181,7 +182,14 @@ def execute(
     run_name, tags = str(run_name or "").strip(), {str(k): str(x) for k, x in (tags or {}).items()}
     check_labels(run_name, tags)
     make_arena = functools.partial(ResumingArena, resumes) if resumes else Arena
-    arena = make_arena(command.run, command.players, command.openings, command.most_pairs, observer)
+    arena = make_arena(
+        command.run,
+        command.players,
+        command.openings,
+        command.most_pairs,
+        observer,
+        command.games_in_tasks,
+    )
     settings = schema.values_of(command.run) | command.settings()
     if command.deadline:
         settings["time_limit"] = f"{command.deadline.seconds:g}s"

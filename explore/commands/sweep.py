@@ -42,6 +42,8 @@ class Sweep(Command[SweepResult]):
         self.roles, self.title = {"baseline": plan.baseline}, f"sweep {plan.name}"
         at_once = min(plan.sweep.trials, WAVE) * plan.sweep.games
         self.most_pairs = max(at_once, plan.sweep.confirm_games) // 2
+        if plan.recipe:
+            self.games_in_tasks = WAVE * plan.recipe.learning.settings().selfplay.games
 
     def settings(self) -> Settings:
         plan, settings = self.plan, schema.values_of(self.plan.sweep)

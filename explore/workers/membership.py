@@ -22,8 +22,8 @@ from explore.workers.settings import RunSettings
 FIRST_WORKERS = 4  # started before it is known how many the work needs
 WORKER_BYTES, GPU_WORKER_BYTES = 1 << 30, 5 << 29  # of the host's memory; CUDA's libraries add much
 # What a worker supplies to a GPU. A fast core does twice this, which is the margin.
-POSITIONS_A_SECOND = 20_000
-LEAST_PAIRS = 16  # for each worker on a GPU, or its batches would be mostly padding
+POSITIONS_A_SECOND = 15_000
+CALLS_A_ROUND = 2  # of a worker on a GPU, to advance all its games: one for each lane
 LOSSES_IN_A_ROW = 4  # of one worker, with no job finished in between
 MOST_HALVINGS = 8
 WAKE_SECONDS = 0.5  # on Windows, Ctrl-C does not interrupt a wait
@@ -47,7 +47,11 @@ class Worker:
 
 
 def workers_for(
-    players: Sequence[Player], pairs: int, gpus: int, gpu: messages.GpuCapacity | None
+    players: Sequence[Player],
+    pairs: int,
+    gpus: int,
+    gpu: messages.GpuCapacity | None,
+    games_in_tasks: int = 0,
 ) -> int:
     """As many as the work can use, and as the cores and the memory allow."""
     free = psutil.virtual_memory().available
@@ -55,8 +59,12 @@ def workers_for(
     if gpu:
         limits.append(gpus * gpu.workers_that_fit)
         if all(player.has_network for player in players):  # any other player thinks on a core
-            feeding = math.ceil(gpu.positions_a_second / POSITIONS_A_SECOND)
-            limits += [gpus * max(2, feeding), max(2 * gpus, pairs // LEAST_PAIRS)]
+            feeding = gpu.positions_a_second / POSITIONS_A_SECOND
+            # More workers share the search, but add calls, which take turns on the GPU. With this
+            # many, a round of all the games takes the cores as long as it takes the GPU.
+            searching = max(2 * pairs, games_in_tasks) / gpus / POSITIONS_A_SECOND
+            even = math.sqrt(searching / (CALLS_A_ROUND * gpu.call_seconds))
+            limits.append(gpus * max(2, math.ceil(min(feeding, even))))
     return max(1, min(limits))
 
 
@@ -65,8 +73,15 @@ class Membership:
 
     _backend: Backend
 
-    def __init__(self, settings: RunSettings, most_pairs: int, say: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        settings: RunSettings,
+        most_pairs: int,
+        say: Callable[[str], None],
+        games_in_tasks: int = 0,
+    ) -> None:
         self._settings, self._most_pairs, self._say = settings, most_pairs, say
+        self._games_in_tasks = games_in_tasks
         self._wanted = min(settings.workers or workers_for((), most_pairs, 0, None), most_pairs)
         self._inbox: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
         self._workers: dict[Any, Worker] = {}
@@ -218,7 +233,9 @@ class Membership:
         if note:
             self._say(note)
         if gpu and not (self._settings.workers or self._settings.cluster):
-            self._wanted = workers_for(self._players, self._most_pairs, len(self.devices), gpu)
+            self._wanted = workers_for(
+                self._players, self._most_pairs, len(self.devices), gpu, self._games_in_tasks
+            )
             for worker in self._workers.values():
                 if worker.seat >= self._wanted:
                     worker.present, worker.left_out = False, True

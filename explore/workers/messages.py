@@ -32,6 +32,7 @@ class GpuCapacity(NamedTuple):
 
     positions_a_second: float
     workers_that_fit: int  # in its memory
+    call_seconds: float  # of the smallest batch
 
 
 class Findings(NamedTuple):

@@ -1,5 +1,6 @@
 """A worker process: keeps its networks and cache, and plays the jobs that it is sent."""
 
+import functools
 import gc
 import os
 import queue
@@ -115,14 +116,17 @@ def _measure_gpu(
     networks = (load_network(file, game, device, precision) for file in files)
     evaluator = make_evaluator(max(networks, key=lambda x: x.weight_count), GPU_LANE_WIDTH)
 
-    def evaluate() -> None:
-        evaluator.launch(GPU_LANE_WIDTH)
+    def evaluate(rows: int) -> None:
+        evaluator.launch(rows)
         evaluator.collect()
 
-    seconds = min(timeit.repeat(evaluate, number=1, repeat=10))
+    full, least = (
+        min(timeit.repeat(functools.partial(evaluate, rows), number=1, repeat=10))
+        for rows in (GPU_LANE_WIDTH, 1)
+    )
     each = CUDA_CONTEXT_BYTES + FULL_BATCHES * len(files) * torch.cuda.memory_reserved(device)
     free, _ = torch.cuda.mem_get_info(device)
-    return messages.GpuCapacity(GPU_LANE_WIDTH / seconds, max(1, free // each))
+    return messages.GpuCapacity(GPU_LANE_WIDTH / full, max(1, free // each), least)
 
 
 def _leave() -> None:
