@@ -1,8 +1,11 @@
 """What the commands have in common: their options, and how they end."""
 
+import _thread
 import contextlib
 import functools
 import signal
+import sys
+import threading
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -42,6 +45,26 @@ def tags_of(words: list[str] | None) -> dict[str, str]:
 
 
 @contextlib.contextmanager
+def _repeating_lost_interrupts() -> Iterator[None]:
+    """Python drops an interrupt that comes in a finalizer, or in a callback from the compiler."""
+    earlier, timers = sys.unraisablehook, []
+
+    def repeat(lost: "sys.UnraisableHookArgs") -> None:
+        if not issubclass(lost.exc_type, KeyboardInterrupt):
+            return earlier(lost)
+        timers.append(threading.Timer(0.05, _thread.interrupt_main))  # after that call has ended
+        timers[-1].start()
+
+    sys.unraisablehook = repeat
+    try:
+        yield
+    finally:
+        sys.unraisablehook = earlier
+        for timer in timers:
+            timer.cancel()
+
+
+@contextlib.contextmanager
 def exit_codes(interrupted: str = INTERRUPTED) -> Iterator[None]:
     stopped = False
 
@@ -53,7 +76,8 @@ def exit_codes(interrupted: str = INTERRUPTED) -> Iterator[None]:
     for number in (signal.SIGINT, signal.SIGTERM):  # a background job starts out deaf to SIGINT
         signal.signal(number, stop)
     try:
-        yield
+        with _repeating_lost_interrupts():
+            yield
     except (Exception, KeyboardInterrupt) as error:
         # Compiled libraries turn an interrupt into errors of their own.
         if stopped or isinstance(error, KeyboardInterrupt):
