@@ -101,6 +101,7 @@ class Command(abc.ABC, Generic[Result]):
 
     kind: ClassVar[str]  # names its folders and its template
     size_key: ClassVar[str]  # the one setting that may grow within a run
+    already_finished = "This run is already finished"
     run: RunSettings
     openings: OpeningList | None
     title: str  # in MLflow
@@ -160,7 +161,7 @@ class Command(abc.ABC, Generic[Result]):
             asked = journal.notes.get(self.deadline.note, asked)
         if (stored := max(journal.finished_sizes, default=0)) >= asked:
             larger = f", for {self.size_key}={stored}" * (stored > asked)
-            arena.observer.say(f"This run is already finished{larger}. --fresh plays it again.")
+            arena.observer.say(f"{self.already_finished}{larger}. --fresh plays it again.")
         yield max(asked, stored)
 
 

@@ -30,6 +30,7 @@ from explore.tuning.results import Setting, SweepResult, TrialResult
 
 class Sweep(Command[SweepResult]):
     kind, size_key, children = "sweep", "trials", "trials"
+    already_finished = "This run's trials are already finished"  # a new confirmation may follow
 
     def __init__(self, name: str, overrides: Overrides) -> None:
         self.plan = plan = plan_sweep(name, overrides)

@@ -156,6 +156,8 @@ class Shogi:
             raise ValueError(
                 f"it takes {planes[0]} and {scalars} planes and gives {policy} logits; "
                 f"dlshogi's format takes 62 and 57 (or 119) planes of 9×9 and gives {POLICY_SIZE}"
+                + ". For a Hex network, add game=hex."
+                * (not scalars)
             )
 
     def encoder(self, planes: np.ndarray, scalars: np.ndarray) -> Encoder:
