@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 CLOSE = 0.7  # of difflib's ratio
+ACCESS_DENIED, SHARING_VIOLATION = 5, 32  # Windows's error codes
 
 
 class InputError(Exception):
@@ -28,6 +29,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def _last_part(key: str) -> str:
     return key.rpartition(".")[2]
+
+
+def may_be_open_elsewhere(error: BaseException) -> bool:
+    """Windows does not replace, rename or delete a file that a program has open."""
+    return getattr(error, "winerror", None) in (ACCESS_DENIED, SHARING_VIOLATION)
 
 
 def is_disk_full(error: BaseException | None) -> bool:

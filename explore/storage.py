@@ -8,9 +8,12 @@ import os
 import shlex
 import shutil
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
+
+READER_PAUSES = (0.02, 0.08, 0.4)  # seconds
 
 
 @contextlib.contextmanager
@@ -19,9 +22,19 @@ def replacing(path: Path) -> Iterator[Path]:
     unfinished = path.with_name(f"{path.name}.new")
     try:
         yield unfinished
-        unfinished.replace(path)
+        move_over(unfinished, path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def move_over(source: Path, target: Path) -> None:
+    """Windows refuses while either file is open, and most readers are soon done."""
+    for pause in READER_PAUSES:
+        with contextlib.suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 def write_whole(path: Path, content: bytes) -> Path:

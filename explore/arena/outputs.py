@@ -15,7 +15,7 @@ from explore.arena.selfplay import write_data
 from explore.errors import InputError
 from explore.records.files import write_json
 from explore.records.games import Record
-from explore.storage import digest_of, set_aside, shortened
+from explore.storage import digest_of, move_over, set_aside, shortened
 
 CLAIM_FORMAT = 1
 CLAIM_NAME = "output.json"
@@ -77,7 +77,7 @@ class Output:
         now = digest_of(self._path) if self._path.exists() else digest
         if now != digest and (now != self._digest or f"replaces/{now}" in journal.notes):
             self._arena.observer.say(f"The earlier file is kept as {set_aside(self._path)}.")
-        staged.replace(self._path)
+        move_over(staged, self._path)
         self._claim(digest)
 
     def _find_run(self) -> Path | None:

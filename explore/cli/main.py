@@ -2,7 +2,7 @@
 
 import os
 import re
-import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +24,7 @@ from explore.cli.shared import (
     keys_argument,
     tags_of,
 )
-from explore.storage import shortened
+from explore.storage import command_line, shortened
 
 Fresh = Annotated[
     bool, typer.Option("--fresh", help="Start again from the beginning. The earlier run is kept.")
@@ -64,7 +64,7 @@ def _play(
             command_for(request)  # so that a mistake in any shows before the first game
         for number, (run, request) in enumerate(zip(each, requests, strict=True), 1):
             if multirun:
-                typer.echo(f"\nRun {number} of {len(each)}: {shlex.join(run)}", err=as_json)
+                typer.echo(f"\nRun {number} of {len(each)}: {command_line(run)}", err=as_json)
             own_words = [word for word in run if word not in (words or ())]
             own_name = name and " ".join([name, *own_words])
             with progress.shown() as observer:
@@ -105,6 +105,8 @@ def main(
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Find the exploration settings to use in shogi self-play."""
+    # An encoding such as cp932 lacks some characters, which must not cost the user the result.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     if version:
         typer.echo(f"explore {__version__}")
         raise typer.Exit

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,6 @@ Result = Mapping[str, Any]
 
 
 def show(result: Result, as_json: bool, in_words: Callable[[Result], str]) -> None:
-    # A console that cannot show a name must not cost the user the result.
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     print(json.dumps(result, allow_nan=False) if as_json else in_words(result), flush=True)
 
 

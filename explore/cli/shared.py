@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from explore.errors import InputError, RunError, is_disk_full
+from explore.errors import InputError, RunError, is_disk_full, may_be_open_elsewhere
 from explore.storage import printable
 
 keys_argument = functools.partial(typer.Argument, metavar="[KEY=VALUE]...")
@@ -33,6 +33,7 @@ Tags = Annotated[
 ]
 RUN_HELP = "A run's ID, its first four digits or more, or its folder."
 DISK_FULL = "the disk is full. Free some space, and run the same command again to resume."
+OPEN_ELSEWHERE = "If another program has this file open, close it and run the same command again."
 INTERRUPTED = "Interrupted. Run the same command again to resume."
 PLAYER_HELP = "A YAML file, a run's ID or folder, or a preset such as greedy or alphazero."
 
@@ -84,6 +85,8 @@ def exit_codes(interrupted: str = INTERRUPTED) -> Iterator[None]:
             message, status = interrupted, 130
         elif is_disk_full(error):
             message, status = f"Error: {DISK_FULL}", 1
+        elif may_be_open_elsewhere(error):
+            message, status = f"Error: {error}\n{OPEN_ELSEWHERE}", 1
         elif isinstance(error, InputError | RunError | OSError):
             message, status = f"Error: {error}", 2 if isinstance(error, InputError) else 1
         else:

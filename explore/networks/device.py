@@ -54,7 +54,7 @@ def keep_freed_memory() -> None:
 
 def is_out_of_memory(error: Exception) -> bool:
     # torch's CPU allocator, CUDA's driver and cuDNN each say so in a plain RuntimeError.
-    said = re.search("can't allocate memory|out of memory|_ALLOC_FAILED", str(error))
+    said = re.search("(can't allocate|not enough|out of) memory|_ALLOC_FAILED", str(error))
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(said)
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from explore.errors import InputError, RunError
+from explore.processes import kill_descendants
 from explore.reporting.credentials import without_credentials
 from explore.reporting.store import (
     PRIVATE_MLFLOW,
@@ -62,6 +63,7 @@ def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
                 ending = without_credentials(log.read().decode(errors="replace"))[-1500:]
                 raise RunError(f"MLflow's server stopped:\n{ending}")
         finally:
+            kill_descendants(server.pid)  # on Windows, it cannot pass a stop on to its child
             server.terminate()
 
 

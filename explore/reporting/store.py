@@ -13,7 +13,7 @@ import filelock
 
 from explore.errors import InputError, is_disk_full
 from explore.reporting.credentials import hide_credentials, without_credentials
-from explore.storage import printable, sqlite_uri
+from explore.storage import move_over, printable, sqlite_uri
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -121,7 +121,7 @@ def _create(path: Path) -> None:
     engine = create_engine(local_uri(unfinished))
     _initialize_tables(engine)
     engine.dispose()
-    unfinished.replace(path)
+    move_over(unfinished, path)
 
 
 def _follow_move(path: Path) -> None:

@@ -138,6 +138,19 @@ def _leave() -> None:
     os._exit(1)
 
 
+def serve_run(send: Callable[[object], None], inbox: "queue.SimpleQueue[Any]") -> None:
+    """Returns after a failure, which it reports, or when the coordinator has gone."""
+    try:
+        Server(send).serve(inbox)
+    except BrokenPipeError:
+        pass
+    except (InputError, RunError) as error:
+        send(error)
+    except Exception as error:
+        failure = RunError(f"a worker failed:\n{traceback.format_exc()}")
+        send(messages.OutOfMemory() if is_out_of_memory(error) else failure)
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator decides when to stop
     torch.set_num_threads(1)
@@ -152,15 +165,7 @@ def main() -> None:
 
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     messages.listen(sys.stdin.buffer, inbox.put, closed=_leave)
-    try:
-        Server(send).serve(inbox)
-    except BrokenPipeError:
-        pass  # the coordinator has gone
-    except (InputError, RunError) as error:
-        send(error)
-    except Exception as error:
-        failure = RunError(f"a worker failed:\n{traceback.format_exc()}")
-        send(messages.OutOfMemory() if is_out_of_memory(error) else failure)
+    serve_run(send, inbox)
     _leave()
 
 
