@@ -11,6 +11,7 @@ from explore.config.overrides import Overrides, read_overrides
 from explore.config.players import PLAYER_KEYS
 from explore.config.runs import one_player
 from explore.errors import InputError
+from explore.records.shapes import has_shape
 
 
 def export_onnx(name: str, out: Path, overrides: Overrides, planes: int | None = None) -> Path:
@@ -50,7 +51,7 @@ def export_dlshogi(
         stored = _settings_of(folder)
         if (advised := folder / "recommended.yaml").is_file() and not role:
             player = one_player(str(advised), overrides)[0]
-            player, notes = at_full_size(player, {*given, *stored["params"]})
+            player, notes = at_full_size(player, {*given, *(stored.get("params") or ())})
         else:
             player = one_player("greedy", [_player_in(folder, stored, role), *overrides])[0]
     elif role:
@@ -68,6 +69,8 @@ def _settings_of(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has no result yet. Run its command again to finish it."
         ) from None
+    if not has_shape(stored, {"params": (dict, None)}):
+        raise InputError(f"{folder / 'settings.json'} is damaged. Run its command again.")
     if stored.get("game", "shogi") != "shogi":
         raise InputError(f"{folder} played {stored['game']}, and dlshogi plays shogi.")
     return stored

@@ -15,10 +15,10 @@ from explore.arena.observer import Observer
 from explore.commands.lifecycle.stored import printed_from_page, result_of, summary_of
 from explore.errors import InputError
 from explore.records.journal import JOURNAL_NAME, LOCK_NAME, heading_in, is_in_use
-from explore.records.summary import RUNS_FOLDER, Request, Summary
+from explore.records.summary import ELO_KEYS, RUNS_FOLDER, Request, Summary
 from explore.storage import bytes_in, command_line
 
-NO_OUTCOME = dict.fromkeys(("verdict", "finding", "elo", "elo_low", "elo_high"))
+NO_OUTCOME = dict.fromkeys(("verdict", "finding", *ELO_KEYS))
 
 
 def list_runs(home: Path) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """`explore usi`, and a script that starts it for a GUI."""
 
+import ctypes
 import os
 import re
 import shlex
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from explore.search.searcher import Searcher
 
 BATCH_SUFFIXES = (".bat", ".cmd")
+UTF8_CODE_PAGE = 65001
 
 
 def serve_usi(
@@ -43,7 +45,7 @@ def write_launcher(name: str, overrides: Sequence[str], out: Path) -> Path:
     if windows != (out.suffix.lower() in BATCH_SUFFIXES):
         example = out.with_suffix(".bat" if windows else ".sh")
         raise InputError(f"{out} could not run on this system. Name it {example}.")
-    content = batch_file(words, out) if windows else _shell_script(words)
+    content = batch_file(words, out, _system_code_page()) if windows else _shell_script(words)
     if out.exists() and not (out.is_file() and out.read_bytes() == content):
         raise InputError(f"{out} exists already. Delete it, or choose another name.")
     if not out.parent.is_dir():
@@ -52,15 +54,21 @@ def write_launcher(name: str, overrides: Sequence[str], out: Path) -> Path:
     return out.absolute()
 
 
-def batch_file(words: Sequence[str], out: Path) -> bytes:
-    """It names few folders, since their names may be outside the console's code page."""
+def batch_file(words: Sequence[str], out: Path, code_page: int) -> bytes:
+    """In the system's code page, which cmd.exe reads by default, if that has all the characters."""
     here = out.absolute().parent == Path.cwd()
     folder = '"%~dp0"' if here else _batch_word(str(Path.cwd()))
     command = " ".join(map(_batch_word, [str(shortened(Path(sys.executable))), *words]))
-    lines = [f"pushd {folder} || exit /b 1", command]
+    text = f"pushd {folder}\r\nif errorlevel 1 exit /b 1\r\n{command}\r\n"
+    if text.encode(f"cp{code_page}", "replace").decode(f"cp{code_page}") != text:
+        code_page = UTF8_CODE_PAGE
     # Without `<nul`, chcp would swallow the GUI's first command.
-    in_utf8 = [] if "".join(lines).isascii() else ["chcp 65001 <nul >nul"]
-    return "\r\n".join(["@echo off", *in_utf8, *lines, ""]).encode()
+    choice = "" if text.isascii() else f"chcp {code_page} <nul >nul\r\n"
+    return f"@echo off\r\n{choice}{text}".encode(f"cp{code_page}")
+
+
+def _system_code_page() -> int:
+    return int(ctypes.windll.kernel32.GetOEMCP())  # type: ignore[attr-defined]
 
 
 def _batch_word(word: str) -> str:

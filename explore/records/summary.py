@@ -8,13 +8,38 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from explore.records.shapes import has_shape
 from explore.storage import sqlite_uri, write_whole
 
 SUMMARY_FORMAT = 1
 SUMMARY_NAME = "run.json"
 RUNS_FOLDER = "explore-runs"
 # What reading a missing or damaged file may raise.
-MALFORMED = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+MALFORMED = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+    OverflowError,
+)
+ELO_KEYS = ("elo", "elo_low", "elo_high")
+LAST_START = 2.0**34  # a time that every system can show as a date
+_WORDS = (str, [str])
+_REQUEST = {
+    "command": str,
+    "arguments": [_WORDS],
+    "overrides": [(str, dict)],
+    "options": {str: str},
+}
+_OUTCOME = {"verdict": (str, None), "finding": str} | dict.fromkeys(ELO_KEYS, (float, None))
+_PRINTED = {
+    "sentences": [str],
+    "tables": [(str, [[str]])],
+    "links": {str: _WORDS},
+    "closing": ([str], None),
+}
 
 
 @dataclass(frozen=True)
@@ -72,9 +97,27 @@ class Summary:
             blank, known = cls(""), {x.name: data[x.name] for x in fields(cls)}
             request = known.pop("request")
             whole = all(type(x) is type(getattr(blank, key)) for key, x in known.items())
-            if whole and data["format"] == SUMMARY_FORMAT:
-                return cls(**known, request=Request(**request))
+            if whole and data["format"] == SUMMARY_FORMAT and has_shape(request, _REQUEST):
+                summary = cls(**known, request=Request(**request))
+                return summary if summary.can_be_shown() else None
         return None
+
+    def can_be_shown(self) -> bool:
+        """One damaged value must not stop the list of all runs."""
+        return (
+            0 <= self.started < LAST_START
+            and has_shape(self.seconds, float)
+            and has_shape(self.tags, {str: str})
+            and (not self.outcome or has_shape(self.outcome, _OUTCOME))
+            and (not self.printed or _is_printable(self.printed))
+        )
+
+
+def _is_printable(printed: dict[str, Any]) -> bool:
+    return has_shape(printed, _PRINTED) and all(
+        isinstance(table, str) or len({len(row) for row in table}) <= 1
+        for table in printed["tables"]
+    )
 
 
 def outcome_of(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -88,7 +131,7 @@ def outcome_of(result: Mapping[str, Any]) -> dict[str, Any]:
         finding = f"{result['strongest']} leads" if result["strongest"] else "no clear leader"
     elif "positions" in result:
         finding = f"{result['positions']:,} positions"
-    rating = {key: rated.get(key) for key in ("elo", "elo_low", "elo_high")}
+    rating = {key: rated.get(key) for key in ELO_KEYS}
     return {"verdict": verdict, "finding": finding} | rating
 
 

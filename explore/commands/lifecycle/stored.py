@@ -6,6 +6,7 @@ import html
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +39,16 @@ def summary_of(folder: Path) -> Summary:
         summary.network = ", ".join(networks_in(_json_in(folder / "settings.json")))
     with contextlib.suppress(*MALFORMED):
         result = _json_in(folder / "result.json")
-        summary.outcome, summary.seconds = outcome_of(result), float(result["play_seconds"])
-        summary.started -= summary.seconds
-        summary.progress = size_text(result)
-        summary.finished = last_note_in(folder).startswith(("finished", "wrote/"))
+        seconds = float(result["play_seconds"])
+        ended = replace(
+            summary,
+            outcome=outcome_of(result),
+            seconds=seconds,
+            started=summary.started - seconds,
+            progress=size_text(result),
+            finished=last_note_in(folder).startswith(("finished", "wrote/")),
+        )
+        summary = ended if ended.can_be_shown() else summary
     if not summary.finished:
         summary.progress = counted(games_in(folder), "game")
     return summary
@@ -89,7 +96,9 @@ def _rows(table: str) -> list[list[str]]:
 
 
 def _json_in(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    data = json.loads(path.read_bytes())
+    json.dumps(data, allow_nan=False)  # raises, as printing it would
+    return data
 
 
 def _values(tree: Any, wanted: str) -> Iterator[str]:
