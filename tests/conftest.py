@@ -1,8 +1,8 @@
 import shutil
 
 import pytest
+import reused_workers
 import torch
-import warm_workers
 
 from explore.reporting import store
 from explore.workers import local
@@ -25,18 +25,16 @@ def empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setattr(store, "_create", copy_empty_store)
 
 
-@pytest.fixture(scope="session")
-def warm_worker():
-    with warm_workers.warm_worker() as words:
-        yield words
-
-
 @pytest.fixture
 def real_workers():
-    """For a test that kills workers, or checks that none of their engines is left."""
+    """For a test that kills workers, or looks at their environment or at how they end."""
 
 
 @pytest.fixture(autouse=True)
 def quick_start(request, monkeypatch):
-    if warm_workers.AVAILABLE and "real_workers" not in request.fixturenames:
-        monkeypatch.setattr(local, "WORKER", request.getfixturevalue("warm_worker"))
+    if "real_workers" not in request.fixturenames:
+        monkeypatch.setattr(local, "WorkerProcess", reused_workers.start_worker)
+
+
+def pytest_sessionfinish():
+    reused_workers.end_all()

@@ -14,11 +14,15 @@ from pathlib import Path
 
 import onnx
 import torch
-from helpers import SHOGI, game_jobs, player, random_line, run_jobs, searcher
+from helpers import QUICK, SHOGI, game_jobs, invoke, player, random_line, run_jobs, searcher
 
+from explore import api
 from explore.arena.openings import read_opening_list
 from explore.arena.selfplay import write_data
+from explore.commands.export import export_dlshogi
+from explore.commands.imports import import_dlshogi
 from explore.commands.match import Match
+from explore.commands.race import Race
 from explore.config.overrides import multirun
 from explore.errors import InputError
 from explore.games.hex.rules import Hex
@@ -227,19 +231,75 @@ def settings_files(rng):
         Match("greedy", "alphazero", multirun(words)[-1])
 
 
+def race_words(rng):
+    text = b"seeds=4 halvings=1 a.expert=katago b.train.epochs=2 all.iterations=3 time_limit=20m"
+    Race("hex", "hex", rng.sample(damaged(rng, text).decode(errors="replace").split(" "), 2))
+
+
+def dlshogi_command(rng):
+    text = b'"./self play" --random 6 --c_init=1.5 --root_noise 3 --max_move 256 --train_random '
+    text += b"--threads 3 \\\n model.onnx roots.hcp out.hcpe3 5000000 800 0 128 > log.txt"
+    (out := Path("imported.yaml")).unlink(missing_ok=True)
+    import_dlshogi(damaged(rng, text).decode(errors="surrogateescape"), out, "reference")
+    export_dlshogi(str(out), [])
+
+
+@functools.cache
+def run_files():
+    """Of a match and of a sweep, by name."""
+    small = *QUICK, "games=2", "max_plies=4"
+    results = [
+        api.match("greedy", "alphazero", *small),
+        api.sweep("temperature", *small, "trials=2", "confirm_games=2", "probes=16"),
+    ]
+    folders = [Path(result["report"]).parent for result in results]
+    kept = ("run.json", "result.json", "settings.json", "journal.jsonl", "recommended.yaml")
+    return {
+        x.name: {y.name: y.read_bytes() for y in x.iterdir() if y.name in kept} for x in folders
+    }
+
+
+def with_odd_value(rng, data):
+    """JSON data in which one value, at any depth, is replaced."""
+    if not (data and isinstance(data, dict | list)) or rng.random() < 0.1:
+        return rng.choice([None, "x", "", -1, 1e300, float("nan"), True, [], [1], {}, {"a": 1}])
+    key = rng.choice([*data] if isinstance(data, dict) else range(len(data)))
+    data[key] = with_odd_value(rng, data[key])
+    return data
+
+
+def stored_run(rng):
+    name, files = rng.choice([*run_files().items()])
+    hit = rng.choice(("run.json", "run.json", "result.json", "settings.json"))
+    odd = json.dumps(with_odd_value(rng, json.loads(files[hit]))).encode()
+    files = files | {hit: odd if rng.random() < 0.7 else damaged(rng, files[hit])}
+    if hit != "run.json" and rng.random() < 0.5:
+        files["run.json"] = b""  # the summary is then made from the other files
+    (folder := Path("explore-runs", name)).mkdir(parents=True, exist_ok=True)
+    for file, data in files.items():
+        saved(folder / file, data)
+    for words in (["runs"], ["runs", "show", name]):
+        assert invoke(*words, *["--json"] * (rng.random() < 0.3)).exit_code == 0
+    saved(folder / "run.json", run_files()[name]["run.json"])
+    export_dlshogi(name, [], role=rng.choice(("a", None)))
+
+
 # Each one's share of the inputs, in hundredths. The slow ones get fewer.
 SHARES = {
-    sfen: 18,
+    sfen: 15,
     openings: 10,
     books: 10,
-    hcp: 15,
+    hcp: 12,
     training_records: 12,
-    usi_lines: 12,
+    usi_lines: 11,
     journal: 10,
     usi_commands: 4,
     onnx_file: 4,
     weights_file: 2,
     settings_files: 3,
+    dlshogi_command: 3,
+    stored_run: 3,
+    race_words: 1,
 }
 
 

@@ -1,6 +1,7 @@
 import contextlib
 import functools
 import json
+import os
 import random
 import subprocess
 import sys
@@ -22,24 +23,19 @@ from explore.search.player import Player
 from explore.search.request import CompiledPlayer, Question
 from explore.search.searcher import Searcher
 from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
-from explore.workers import local
 from explore.workers.jobs import GameJob
 from explore.workers.play import Lockstep
 
 ROOT = Path(__file__).parents[1]
+WINDOWS = os.name == "nt"
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the outside reference data")
+not_on_windows = functools.partial(pytest.mark.skipif, WINDOWS)
 
 SHOGI = Shogi()
 START = Line(SHOGI.start)
 NETWORK = NetworkFile.find("reference")
 EXPLORE = [sys.executable, "-m", "explore"]
-WITH_WORKER = """
-import runpy
-from explore.workers import local
-local.WORKER = {!r}
-runpy.run_module("explore", run_name="__main__", alter_sys=True)
-"""
 SHALLOW = ("all.search.simulations=4", "precision=fp32", "device=cpu")
 QUICK = (*SHALLOW, "workers=1")
 SMALL_HEX = (*QUICK, "game=hex", "board_size=5")
@@ -134,12 +130,13 @@ def game_jobs(black, white, count, max_plies=60, **options):
     ]
 
 
-def explore(*words, **options):
-    """Its workers start as this process's do, which is quickly where they can."""
+def explore(*words, env=os.environ, **options):
+    """The command line, in a process of its own. That takes seconds more than `invoke`."""
     return subprocess.run(
-        [sys.executable, "-P", "-c", WITH_WORKER.format(local.WORKER), *words],
+        [*EXPLORE, *words],
         capture_output=True,
         encoding="utf-8",
+        env={**env, "PYTHONIOENCODING": "utf-8"},
         timeout=300,
         **options,
     )
@@ -156,7 +153,7 @@ def interrupt():
 
 
 def records(result):
-    return [json.loads(line) for line in Path(result["records"]).read_text().splitlines()]
+    return [json.loads(line) for line in Path(result["records"]).read_text("utf-8").splitlines()]
 
 
 def mlflow_client():

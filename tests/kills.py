@@ -26,19 +26,25 @@ COMMANDS = {
     "train": "train hex board_size=5 iterations=3 selfplay.games=300 all.search.simulations=8",
     "train tdleaf": "train tdleaf iterations=2 selfplay.games=40 rating.games=4 "
     "rating.final_games=8",
+    "race": "race hex hex a.train.learning_rate=0.001 board_size=5 iterations=2 seeds=2 games=8 "
+    "halvings=0 selfplay.games=60 model.blocks=1 model.channels=8 all.search.simulations=8",
 }
-SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
+# On Windows, SIGTERM kills, and Ctrl-C needs a console.
+SIGNALS = ["SIGTERM"] if psutil.WINDOWS else ["SIGKILL", "SIGKILL", "SIGTERM", "SIGINT"]
 
 
-def start(command, folder):
+def start(command, folder, by_id=False):
+    """`by_id` uses `explore runs resume`, if the run has come far enough for that."""
     words = [sys.executable, "-m", "explore", *command.split(), *COMMON.split()]
     words += [] if "workers=" in command else ["workers=2"]
+    if by_id and (stored := [*Path(folder).glob("explore-runs/*/run.json")]):
+        words[3:] = "runs", "resume", stored[0].parent.name, "--json"
     return psutil.Popen(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
-def finish(command, folder):
+def finish(command, folder, by_id=False):
     """Its games, once its store and journal are seen to be in order."""
-    process = start(command, folder)
+    process = start(command, folder, by_id)
     out, errors = process.communicate()
     assert process.returncode == 0, errors.decode()
     records = Path(json.loads(out)["records"])
@@ -62,7 +68,7 @@ def stop(command, folder, seconds, how):
     children = process.children(recursive=True)
     process.send_signal(how)
     errors = process.communicate(timeout=60)[1].decode()
-    assert process.returncode in (0, 130, -how), errors
+    assert process.returncode in (0, 130, how if psutil.WINDOWS else -how), errors
     wait_until(lambda: all(map(is_gone, children)), 30)
     return process.returncode != 0
 
@@ -77,8 +83,9 @@ def survive(command, kills, seed):
     while kills > 0:
         with tempfile.TemporaryDirectory() as folder:
             for _ in range(min(3, kills)):
-                kills -= stop(command, folder, rng.uniform(0, 0.9 * seconds), rng.choice(SIGNALS))
-            assert finish(command, Path(folder)) == expected
+                moment, how = rng.uniform(0, 0.9 * seconds), signal.Signals[rng.choice(SIGNALS)]
+                kills -= stop(command, folder, moment, how)
+            assert finish(command, Path(folder), by_id=rng.random() < 0.5) == expected
     return seconds
 
 

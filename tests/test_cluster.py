@@ -50,7 +50,8 @@ def test_workers_that_die_and_join_play_the_games_of_a_local_run(scheduler):
 
 
 def test_other_code_is_refused(scheduler):
-    shutil.copytree(ROOT / "explore", "other/explore", ignore=shutil.ignore_patterns("__pycache__"))
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "explore", "other/explore", ignore=ignore, copy_function=shutil.copy)
     Path("other/explore/__init__.py").write_text('__version__ = "9.9"')
     with dask_worker(scheduler, PYTHONPATH=str(Path("other").absolute())) as worker:
         wait_until(lambda: list(Path(worker.folder).rglob("worker-*")))

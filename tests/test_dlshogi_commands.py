@@ -284,7 +284,7 @@ def test_a_match_exports_the_player_that_is_named():
 
 def test_runs_of_the_first_release_export():
     unpack()
-    folders = json.loads(Path("folders.json").read_text())
+    folders = json.loads(Path("folders.json").read_text("utf-8"))
     for name, role in (("sweep", None), ("selfplay", None), ("tournament", "c"), ("bf16", "b")):
         found = export_dlshogi(folders[f"finished {name}"], [], role=role)
         assert as_dlshogi_reads(found["selfplay_command"])[1][4] == "4"

@@ -63,7 +63,7 @@ def test_identity_follows_the_folder_and_the_players_but_not_the_projects_place(
 
     write("v1/a.net", "one"), write("v1/b.net", "two")
     first = identity()
-    shutil.copytree("v1", "moved/v1")
+    shutil.copytree("v1", "moved/v1", copy_function=shutil.copy)
     assert identity(folder="moved/v1") != first
     monkeypatch.chdir("moved")
     assert identity() == first
@@ -95,7 +95,7 @@ def mock_player(level):
     return replace(player(algorithm="usi"), engine=engine)
 
 
-def test_a_sweeps_engines_are_all_checked_but_few_are_started_or_kept(real_workers):
+def test_a_sweeps_engines_are_all_checked_but_few_are_started_or_kept():
     players, engines = [mock_player(level) for level in range(22)], Engines()
     with pytest.raises(InputError, match="not 21"):
         engines.try_out_first(SHOGI, players, Path.cwd())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import EXPLORE, ROOT, Listener, explore, mlflow_client, records, write
+from helpers import EXPLORE, ROOT, Listener, invoke, mlflow_client, records, write
 
 from explore import api
 from explore.commands.match import Match
@@ -56,7 +56,7 @@ def commands():
         ("dies", "crash"),
     ],
 )
-def test_a_fault_loses_the_game(fault, reason, real_workers):
+def test_a_fault_loses_the_game(fault, reason):
     result = play(mock(fault))
     assert result["by_reason"] == {reason: {"wins": 0, "draws": 0, "losses": 2}}
     assert not engines_alive()
@@ -110,7 +110,7 @@ def test_an_engine_may_declare_when_it_really_can():
         ("", {"byoyomi": 500, "options": {"Threads": 9999}}, "9999 threads"),
     ],
 )
-def test_a_broken_set_up_is_never_elo(fault, engine, message, real_workers):
+def test_a_broken_set_up_is_never_elo(fault, engine, message):
     with pytest.raises(InputError, match=message):
         play(mock(fault, **engine))
     assert not Path("explore-runs").exists()
@@ -147,7 +147,7 @@ def test_players_that_differ_only_in_program_or_folder_have_different_fingerprin
     assert len({fingerprint(*engine) for engine in engines}) == 3
 
 
-def test_players_on_one_program_each_play_their_own_model(monkeypatch):
+def test_players_on_one_program_each_play_their_own_model(monkeypatch, real_workers):
     monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", "hunter22")  # the mock exits if it sees this
     players = [
         mock(name=f"{name}.yaml", nodes=1, options={"Model": write(f"{name}.net", fault)})
@@ -180,7 +180,7 @@ def test_a_run_knows_its_engines_default_model_and_stops_if_that_changes():
 
 def test_a_clock_runs_down_and_timed_games_share_no_core():
     player = mock("slow", time=1000, increment=100, margin=50)
-    done = explore(
+    done = invoke(
         "match",
         player,
         "greedy",

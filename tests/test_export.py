@@ -5,7 +5,7 @@ from pathlib import Path
 import cshogi
 import pytest
 from cshogi import CSA, KIF
-from helpers import SHOGI, explore, random_line, write
+from helpers import SHOGI, invoke, random_line, write
 
 from explore.errors import InputError
 from explore.records import kifu
@@ -55,7 +55,7 @@ def test_the_right_winner_when_white_moves_first():
 def test_any_name_survives_each_encoding():
     write("run/games.jsonl", json.dumps(record(["7g7f"], names=("水匠", "é—🙂\n+7776FU,x"))))
     for form in ("kif", "kifu", "csa"):
-        assert explore("export", form, "run").returncode == 0
+        assert invoke("export", form, "run").exit_code == 0
     assert "先手：水匠\n後手：??? +7776FU,x\n" in Path("run/kif/00001.kif").read_text("cp932")
     assert "後手：é—🙂 +7776FU,x\n" in Path("run/kifu/00001.kifu").read_text("utf-8")
     (parsed,) = CSA.Parser.parse_str(Path("run/csa/00001.csa").read_text("utf-8"))

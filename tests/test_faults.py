@@ -121,7 +121,7 @@ def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running(
     def statuses():
         return sorted(run.info.status for run in mlflow_client().search_runs(["1"]))
 
-    endless = [[*EXPLORE, "match", *MATCH, "games=1000000", f"seed={seed}"] for seed in (1, 2)]
+    endless = [[*EXPLORE, "match", *MATCH, "games=1000000", "max_plies=2", f"seed={seed}"] for seed in (1, 2)]
     first, second = (subprocess.Popen(words, stderr=subprocess.DEVNULL) for words in endless)
     try:
         wait_until(
@@ -129,7 +129,7 @@ def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running(
         )
         first.kill()
         with pytest.raises(InputError, match="already running"):
-            api.match(*MATCH, "seed=2")
+            api.match(*MATCH, "max_plies=2", "seed=2")
         api.match(*MATCH, "games=2")
         assert statuses() == ["FINISHED", "KILLED", "RUNNING"]
         states = {run["command_line"][-1]: run["state"] for run in api.runs()["runs"]}
@@ -202,13 +202,15 @@ def note(text):
 sys.addaudithook(watch)
 note("watching")
 """
+PLAIN_VARIABLES = ("PATH", "HOME", "SYSTEMROOT", "USERPROFILE", "USERNAME", "TEMP", "KMP_AFFINITY")
 
 
 def test_a_sweep_opens_no_connection_outside_tests_and_ci(real_workers):
     write("site/sitecustomize.py", WATCH_SOCKETS)
     log = Path("sockets.log").absolute()
-    plain = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-    plain |= {"PYTHONPATH": str(Path("site").absolute()), "SOCKET_LOG": str(log)}
+    plain = {name: os.environ[name] for name in PLAIN_VARIABLES if name in os.environ}
+    path = [str(Path("site").absolute()), *filter(None, [os.environ.get("PYTHONPATH")])]
+    plain |= {"PYTHONPATH": os.pathsep.join(path), "SOCKET_LOG": str(log)}
     sizes = "trials=2", "games=2", "confirm_games=2", "probes=16", "max_plies=4", "workers=2"
     assert explore("sweep", "temperature", *sizes, env=plain).returncode == 0
     lines = log.read_text().split()

@@ -29,10 +29,10 @@ def test_training_logs_its_curves_resumes_exactly_and_leaves_a_player():
 
     # Cut in the middle of a batch, with every progress file left ahead of it.
     journal = Path(result["records"]).with_name("journal.jsonl")
-    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:4]))
+    journal.write_text("".join(journal.read_text("utf-8").splitlines(keepends=True)[:4]))
     again = api.train("tdleaf", *TINY, *RATED, workers=1)
     assert Weights.find(again["weights"]).data == learned.data
-    lines = [json.loads(line) for line in journal.read_text().splitlines()]
+    lines = [json.loads(line) for line in journal.read_text("utf-8").splitlines()]
     assert sum(line.get("match") == "selfplay-1" for line in lines) == 6
 
 

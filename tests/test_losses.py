@@ -56,7 +56,7 @@ def test_an_output_has_one_writer_and_outlives_a_stop_and_a_fresh_start():
         selfplay("a.hcpe3", fresh=True, observer=listener)
     assert selfplay("a.hcpe3")[0]["games"] == 4
     assert len(list(Path("explore-runs").iterdir())) == 1
-    assert Path("a.hcpe3.replaced-1").read_text() == "a stranger's"
+    assert Path("a.hcpe3.replaced-1").read_text("utf-8") == "a stranger's"
 
 
 def test_a_fresh_start_keeps_the_earlier_run():
@@ -109,7 +109,7 @@ def test_damaged_journal_lines_are_set_aside_and_played_again(words):
 
     again = getattr(api, name)(*words, *SMALL)
     assert records(again) == games
-    assert json.loads((folder / "result.json").read_text())["verdict"] == first["verdict"]
+    assert json.loads((folder / "result.json").read_text("utf-8"))["verdict"] == first["verdict"]
     assert len((folder / "damaged.jsonl").read_bytes().splitlines()) >= len(hit) - 1
 
 

@@ -9,7 +9,19 @@ import psutil
 import pytest
 import torch
 from architectures import export
-from helpers import EXPLORE, QUICK, SHOGI, explore, mlflow_client, records, write
+from helpers import (
+    EXPLORE,
+    QUICK,
+    SHOGI,
+    WINDOWS,
+    explore,
+    invoke,
+    mlflow_client,
+    not_on_windows,
+    records,
+    write,
+)
+from servers import is_gone, wait_until
 
 from explore import api
 from explore.arena.match import FIRST_SPRT_PAIRS
@@ -22,8 +34,8 @@ SIDES = {0: "black", 1: "white", None: "draw"}
 
 
 def test_a_match_from_the_command_line_to_mlflow(monkeypatch):
-    Path("実験 50%? %20").mkdir()
-    monkeypatch.chdir("実験 50%? %20")
+    (folder := Path("実験 50% %20" if WINDOWS else "実験 50%? %20")).mkdir()
+    monkeypatch.chdir(folder)
     strong, weak = (
         write("z.yaml", "search: {simulations: 16}"),
         write("a.yaml", "search: {algorithm: raw}"),
@@ -66,12 +78,12 @@ def test_a_match_from_the_command_line_to_mlflow(monkeypatch):
         file.path for file in client.list_artifacts(run.info.run_id)
     }
 
-    again = explore("match", strong, weak, "games=24")
+    again = invoke("match", strong, weak, "games=24")
     assert "z is stronger than a: +" in again.stdout
-    assert f"explore ui '{Path.cwd()}'" in again.stdout
+    assert "explore ui {0}{1}{0}".format('"' if WINDOWS else "'", Path.cwd()) in again.stdout
     assert "This run is already finished" in again.stderr
     assert len(client.search_runs([run.info.experiment_id])) == 1
-    assert "a is weaker than z: -" in explore("match", weak, strong, "games=24").stdout
+    assert "a is weaker than z: -" in invoke("match", weak, strong, "games=24").stdout
 
 
 def test_the_seed_alone_decides_the_games():
@@ -84,20 +96,19 @@ def test_the_seed_alone_decides_the_games():
     assert games("games=2", "seed=1") != expected[:2]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "stop", ["kill", pytest.param("terminate", marks=not_on_windows(reason="it has no SIGTERM"))]
+)
 def test_a_stopped_match_resumes(stop):
     words = ("match", "greedy", "alphazero", *QUICK, "games=600", "max_plies=4")
     with subprocess.Popen([*EXPLORE, *words], stderr=subprocess.DEVNULL) as process:
         while not any(path.stat().st_size > 20_000 for path in Path().glob("*/*/journal.jsonl")):
             assert process.poll() is None
             time.sleep(0.02)
-        workers = psutil.Process(process.pid).children()
-        process.send_signal(stop)
-    assert process.returncode == (-stop if stop == signal.SIGKILL else 130)
-    time.sleep(0.5)
-    assert all(
-        not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers
-    )
+        workers = psutil.Process(process.pid).children(recursive=True)
+        getattr(process, stop)()
+    assert process.returncode == (130 if stop == "terminate" else 1 if WINDOWS else -signal.SIGKILL)
+    wait_until(lambda: all(map(is_gone, workers)), 5)
     (journal,) = Path().glob("*/*/journal.jsonl")
     journal.write_bytes(journal.read_bytes()[:-30])  # as if killed in the middle of a line
 
@@ -107,14 +118,14 @@ def test_a_stopped_match_resumes(stop):
     assert [run.info.status for run in mlflow_client().search_runs([resumed["experiment_id"]])] == [
         "FINISHED"
     ]
-    if stop == signal.SIGKILL:
+    if stop == "kill":
         assert records(resumed) == records(api.match(*words[1:], fresh=True))
 
 
 def test_copies_are_announced_and_are_no_evidence():
     words = ("match", "greedy", "greedy", "openings=none", "--json", *QUICK)
-    two = json.loads(explore(*words, "games=2").stdout)
-    done = explore(*words, "games=100", "seed=1")
+    two = json.loads(invoke(*words, "games=2").stdout)
+    done = invoke(*words, "games=100", "seed=1")
     hundred = json.loads(done.stdout)
     assert "only 1 of the 50 pairs can be distinct" in done.stderr
     assert (hundred["games"], hundred["distinct_pairs"], hundred["elo"]) == (100, 1, 0)
@@ -221,7 +232,7 @@ def test_bad_input_exits_2_with_one_message_and_leaves_nothing(words, message):
 
 
 def test_a_dry_run_prints_the_settings_and_writes_nothing():
-    done = explore("match", "greedy", "alphazero", "b.noise.alpha=0.3", "--dry-run", "--json")
+    done = invoke("match", "greedy", "alphazero", "b.noise.alpha=0.3", "--dry-run", "--json")
     assert json.loads(done.stdout)["b"]["noise.alpha"] == 0.3
     assert not list(Path().iterdir())
 
@@ -236,6 +247,7 @@ def test_a_moved_folder_or_a_deleted_experiment_is_caught_up(monkeypatch):
     old, new = Path("old").absolute(), Path("new").absolute()
     old.mkdir()
     first = play_in(old)
+    monkeypatch.chdir("..")
     old.rename(new)
     moved = play_in(new)
     mlflow_client().delete_experiment(moved["experiment_id"])
@@ -254,8 +266,8 @@ def test_multirun_checks_every_run_and_then_plays_each():
         "--multirun",
         "--json",
     )
-    assert explore(*words, "b.noise.epsilon=0.1,25").returncode == 2
+    assert invoke(*words, "b.noise.epsilon=0.1,25").exit_code == 2
     assert not list(Path().iterdir())
-    results = [json.loads(line) for line in explore(*words, "seed=1,2").stdout.splitlines()]
+    results = [json.loads(line) for line in invoke(*words, "seed=1,2").stdout.splitlines()]
     runs = [mlflow_client().get_run(result["run_id"]) for result in results]
     assert [run.data.params["seed"] for run in runs] == ["1", "2"]

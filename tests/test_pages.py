@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from browsing import HOSTILE, chromium_page
-from helpers import EXPLORE, QUICK, SMALL_HEX, invoke, records, write
+from helpers import EXPLORE, QUICK, SMALL_HEX, WINDOWS, invoke, records, write
 from playwright.sync_api import expect
 from servers import free_port, mlflow_server
 
@@ -107,7 +107,7 @@ def test_a_teammate_finds_a_run_on_the_teams_server(monkeypatch):
 
 
 def test_the_server_sees_no_docker_and_sends_no_telemetry(monkeypatch):
-    Path(write("tools/docker", "")).chmod(0o755)
+    Path(write("tools/docker.exe" if WINDOWS else "tools/docker", "")).chmod(0o755)
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path("tools").absolute()), str(Path.cwd())]))
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "false")
     environment = server_environment("sqlite:///mlflow.db")

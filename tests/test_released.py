@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import mlflow_client, records
+from helpers import mlflow_client, not_on_windows, records
 from released import FINISHED, KILLED, UNTRUSTED, unpack
 from typer.testing import CliRunner
 
@@ -19,7 +19,7 @@ UPGRADES = {"bf16": ("b.search.algorithm=puct", "~b.training")}  # as the change
 def folders(empty_folder, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     unpack()
-    names = json.loads(Path("folders.json").read_text())
+    names = json.loads(Path("folders.json").read_text("utf-8"))
     return {name: Path("explore-runs", folder).absolute() for name, folder in names.items()}
 
 
@@ -88,7 +88,7 @@ def test_a_killed_run_ends_as_an_unbroken_one_did(name, folders):
     assert (len(games), games[:planned]) == (len(unbroken), unbroken[:planned])
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the stored engine is a shell script")
+@not_on_windows(reason="the stored engine is a shell script")
 @pytest.mark.parametrize("name", UNTRUSTED)
 def test_a_run_whose_identity_left_out_files_is_played_again(name, folders):
     old = folders[f"untrusted {name}"]

@@ -155,7 +155,7 @@ def test_damaged_files_never_hide_a_run(damage):
     folder.mkdir(parents=True)
     for name in ("journal.jsonl", "run.json", "result.json", "settings.json"):
         (folder / name).write_bytes(damage)
-    shutil.copytree(folder, folder.with_name("match-0123ffffffff"))
+    shutil.copytree(folder, folder.with_name("match-0123ffffffff"), copy_function=shutil.copy)
     assert [run["state"] for run in listed().values()] == ["stopped"] * 2
     assert "stopped, 0 games" in invoke("runs", "show", "01234").stdout
     assert "Give more digits" in invoke("runs", "show", "0123").output

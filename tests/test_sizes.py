@@ -18,7 +18,7 @@ SWEEP = ("temperature", *HEX, "trials=3", "games=4", "probes=16", "confirm_games
 
 
 def pairs_played(result):
-    lines = Path(result["records"]).with_name("journal.jsonl").read_text().splitlines()
+    lines = Path(result["records"]).with_name("journal.jsonl").read_text("utf-8").splitlines()
     return [entry["match"] for entry in map(json.loads, lines) if "games" in entry]
 
 
@@ -36,7 +36,7 @@ def test_a_larger_confirmation_replays_no_trial():
     again = api.sweep(*SWEEP, "confirm.search.simulations=16")
     assert (again["recommended"], pairs_played(again)) == (deep["recommended"], pairs_played(long))
     assert max(visits for game in records(again)[-4:] for visits in game["visits"]) > 4
-    player = yaml.safe_load(Path(again["recommended"]["file"]).read_text())
+    player = yaml.safe_load(Path(again["recommended"]["file"]).read_text("utf-8"))
     assert player["search"]["simulations"] == 16
     assert (
         mlflow_client().get_run(again["run_id"]).data.metrics["elo"] == again["recommended"]["elo"]
@@ -45,7 +45,7 @@ def test_a_larger_confirmation_replays_no_trial():
 
 def test_a_sweep_for_strength_measures_no_variety():
     result = api.sweep(*SWEEP, "goal=strength")
-    journal = Path(result["records"]).with_name("journal.jsonl").read_text()
+    journal = Path(result["records"]).with_name("journal.jsonl").read_text("utf-8")
     assert (result["recommended"]["variety"], result["front"]) == (None, [])
     assert '"probes"' not in journal.partition("\n")[2]
 

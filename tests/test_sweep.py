@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from helpers import QUICK, explore, mlflow_client, records, write
+from helpers import QUICK, invoke, mlflow_client, records, write
 
 from explore import api
 from explore.commands.match import Match
@@ -17,7 +17,7 @@ def openings_of(games, match):
 
 
 def test_a_sweep_from_the_command_line_to_mlflow():
-    result = json.loads(explore("sweep", "exploration", "trials=5", "--json", *SMALL).stdout)
+    result = json.loads(invoke("sweep", "exploration", "trials=5", "--json", *SMALL).stdout)
     found, games = result["recommended"], records(result)
     assert result["games"] == len(games) == 5 * 8 + 16
     assert all(0 < trial["variety"] < 1 for trial in result["trials"])
@@ -67,10 +67,10 @@ def test_an_extended_sweep_equals_a_direct_one_and_confirms_afresh():
 
 def test_a_range_too_narrow_to_matter_keeps_the_baseline():
     write("narrow.yaml", "params: {temperature.start: 'interval(0.999, 1.001)'}")
-    done = explore("sweep", "narrow.yaml", "trials=9", *SMALL, "confirm_games=40")
+    done = invoke("sweep", "narrow.yaml", "trials=9", *SMALL, "confirm_games=40")
     assert "Keep alphazero: the best setting found is not clearly stronger" in done.stdout
     (result,) = Path().glob("*/*/result.json")
-    assert json.loads(result.read_text())["verdict"] == "no_difference"
+    assert json.loads(result.read_text("utf-8"))["verdict"] == "no_difference"
 
 
 @pytest.mark.parametrize(
@@ -93,4 +93,4 @@ def test_strength_bought_with_variety_is_better_only_for_strength(goal, verdict)
 
 
 def test_sweeps_are_listed():
-    assert "Dirichlet noise" in explore("sweep").stdout
+    assert "Dirichlet noise" in invoke("sweep").stdout

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import QUICK, explore, mlflow_client, records, write
+from helpers import QUICK, invoke, mlflow_client, records, write
 
 from explore import api
 from explore.errors import InputError
@@ -78,7 +78,7 @@ def test_a_player_that_never_loses_has_no_upper_bound():
 def test_a_round_robin_on_every_first_move_of_hex():
     write("=1+1 $水匠$.yaml", "search: {algorithm: mcs}")
     words = ("raw", "=1+1 $水匠$.yaml", "puct", "puct", "game=hex", "board_size=5", *QUICK)
-    run = explore("tournament", *words, "openings=first_moves", "d.search.simulations=16", "--json")
+    run = invoke("tournament", *words, "openings=first_moves", "d.search.simulations=16", "--json")
     result = json.loads(run.stdout)
     names = [rating["name"] for rating in result["ratings"]]
     assert names == ["raw", "=1+1 $水匠$", "puct (c)", "puct (d)"]

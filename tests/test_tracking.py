@@ -152,7 +152,7 @@ def test_the_environment_chooses_the_experiment(monkeypatch):
     monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", number)
     assert api.match(*words)["experiment_id"] == number
     (stored,) = Path("elsewhere").rglob("result.json")
-    assert json.loads(stored.read_text())["experiment_id"] == number
+    assert json.loads(stored.read_text("utf-8"))["experiment_id"] == number
     monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", "77")
     with pytest.raises(InputError, match="MLFLOW_EXPERIMENT_ID: there is no experiment '77'"):
         api.match(*words)

@@ -1,12 +1,11 @@
 import json
-import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import EXPLORE, SHOGI, START, explore, records, write
+from helpers import EXPLORE, SHOGI, START, WINDOWS, explore, records, write
 from typer.testing import CliRunner
 
 from explore import api
@@ -86,7 +85,7 @@ def test_piped_commands_get_a_whole_search():
 def test_a_launcher_needs_no_arguments_and_answers_usi_without_torch(monkeypatch):
     folder = Path(write("将棋 100%/it's mine.yaml", "search: {simulations: 7}")).parent
     monkeypatch.chdir(folder)
-    out = Path("play.bat" if os.name == "nt" else "play.sh")
+    out = Path("play.bat" if WINDOWS else "play.sh")
     written = CliRunner().invoke(app, ["usi", "it's mine.yaml", "name=a & b", f"--launcher={out}"])
     launcher = out.absolute()
     assert str(launcher) in written.stdout
@@ -106,14 +105,21 @@ def test_a_launcher_needs_no_arguments_and_answers_usi_without_torch(monkeypatch
 
 def test_a_batch_file_quotes_its_words_and_names_no_folder_that_it_need_not(monkeypatch):
     monkeypatch.setattr(sys, "executable", str(Path("python.exe").absolute()))
-    assert batch_file(["5% & up", 'a"b', "C:\\x\\"], Path("play.bat")).decode().split("\r\n") == [
+    lines = batch_file(["5% & up", 'a"b', "C:\\x\\"], Path("play.bat"), 932).decode().split("\r\n")
+    assert lines == [
         "@echo off",
-        'pushd "%~dp0" || exit /b 1',
+        'pushd "%~dp0"',
+        "if errorlevel 1 exit /b 1",
         r'"python.exe" "5%% & up" "a""b" "C:\x\\"',
         "",
     ]
-    elsewhere = batch_file(["水匠.yaml"], Path("engines/play.bat")).decode()
-    assert f'chcp 65001 <nul >nul\r\npushd "{Path.cwd()}"' in elsewhere
+
+
+@pytest.mark.parametrize(("system", "used"), [(932, 932), (437, 65001)])
+def test_a_batch_file_is_in_a_code_page_that_has_its_names(system, used):
+    text = batch_file(["水匠.yaml"], Path("engines/play.bat"), system).decode(f"cp{used}")
+    assert f'chcp {used} <nul >nul\r\npushd "{Path.cwd()}"' in text
+    assert text.endswith('"水匠.yaml"\r\n')
 
 
 def test_a_bad_player_exits_2():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from helpers import QUICK, explore, mlflow_client, write
+from helpers import QUICK, invoke, mlflow_client, write
 
 from explore import api
 from explore.errors import RunError
@@ -99,7 +99,7 @@ def test_an_extended_match_has_a_wider_interval_than_a_direct_one():
 
 
 def test_a_match_says_when_the_limit_drew_its_games():
-    done = explore("match", "greedy", "raw", *QUICK, "max_plies=2", "games=20")
+    done = invoke("match", "greedy", "raw", *QUICK, "max_plies=2", "games=20")
     assert "20 of the 20 games were drawn at the move limit" in done.stdout.split("\n")[1]
 
 
@@ -109,7 +109,7 @@ def test_a_sweep_that_keeps_the_baseline_recommends_the_baseline():
     found, baseline = result["recommended"], result["baseline"]["params"]
     assert (result["verdict"], result["advice_for"]) == ("no_difference", "play")
     advised, rejected = (
-        yaml.safe_load(Path(found[key]).read_text())["temperature"]["start"]
+        yaml.safe_load(Path(found[key]).read_text("utf-8"))["temperature"]["start"]
         for key in ("file", "best_found_file")
     )
     assert advised == baseline["temperature.start"] != rejected
