@@ -1,4 +1,5 @@
-PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),py -,python)$(VERSION)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: sweep test lint install
@@ -16,7 +17,7 @@ lint: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -7,11 +7,9 @@ import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba compiles a kernel again for each literal that it is called with, unless these wrap it.
 as_int = cast(Callable[[int], int], np.int64)
@@ -77,22 +75,22 @@ class _Kernel:
         return self.dispatcher(*arguments)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """`inspect.unwrap` gives the plain function back, which runs without numba."""
     return cast(Function, _Kernel(function))
 
 
-def borrowing_kernel(function: Function) -> Function:
+def borrowing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """It makes no array of its own, so numba need not count the references to those it is given."""
     return cast(Function, _Kernel(function, _nrt=False))
 
 
-def reordering_kernel(function: Function) -> Function:
+def reordering_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Its sums may be taken in any order, which lets them vectorise."""
     return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}))
 
 
-def for_types_of(function: Function, *arguments: Any) -> Function:
+def for_types_of[Function: Callable[..., Any]](function: Function, *arguments: Any) -> Function:
     """A kernel without numba's check of its arguments' types, which costs more than a small one."""
     dispatcher = cast(_Kernel, function).dispatcher
     return cast(Function, dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments))))

@@ -121,7 +121,10 @@ def test_two_commands_share_a_new_folder_and_a_killed_one_does_not_stay_running(
     def statuses():
         return sorted(run.info.status for run in mlflow_client().search_runs(["1"]))
 
-    endless = [[*EXPLORE, "match", *MATCH, "games=1000000", "max_plies=2", f"seed={seed}"] for seed in (1, 2)]
+    endless = [
+        [*EXPLORE, "match", *MATCH, "games=1000000", "max_plies=2", f"seed={seed}"]
+        for seed in (1, 2)
+    ]
     first, second = (subprocess.Popen(words, stderr=subprocess.DEVNULL) for words in endless)
     try:
         wait_until(

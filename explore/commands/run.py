@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from explore.arena.arena import Arena, Pairing
 from explore.arena.deadline import Deadline, duration_text
@@ -40,7 +40,6 @@ from explore.storage import command_line
 from explore.workers.settings import RunSettings
 
 RESULT_FORMAT = 1
-Result = TypeVar("Result")
 Settings = dict[str, Any]
 
 
@@ -96,7 +95,7 @@ class Run:
         )
 
 
-class Command(abc.ABC, Generic[Result]):
+class Command[Result](abc.ABC):
     """Its constructor reads what was asked, and raises InputError if that is wrong."""
 
     kind: ClassVar[str]  # names its folders and its template
@@ -321,7 +320,7 @@ def _outside_effects(arena: Arena) -> Settings:
     }
 
 
-def _publish(
+def _publish[Result](
     command: Command[Result], run: Run, result: Result, params: Settings, summary: Summary
 ) -> dict[str, Any]:
     folder, report = run.arena.journal.folder, command.report(run, result)

@@ -6,13 +6,12 @@ import math
 import operator
 import typing
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from explore.config.entries import Entry
 from explore.errors import suggestion
 from explore.fields import Rule
 
-Settings = TypeVar("Settings")
 UNSET_WORDS = ("null", "none", "off", "~", "")
 
 
@@ -91,7 +90,7 @@ def parse(entry: Entry, keys: Mapping[str, Key], also_known: Iterable[str] = ())
         raise entry.error(str(error)) from None
 
 
-def build(
+def build[Settings](
     record: type[Settings], values: Mapping[str, Any], prefix: str = "", **given: Any
 ) -> Settings:
     for field in dataclasses.fields(record):  # type: ignore[arg-type]

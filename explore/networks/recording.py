@@ -2,14 +2,11 @@
 
 import gc
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import torch
 
-Result = TypeVar("Result")
 
-
-class Recording(Generic[Result]):
+class Recording[Result]:
     """`work` really runs once, so it must do no harm to repeat it."""
 
     def __init__(self, work: Callable[[], Result], stream: torch.cuda.Stream) -> None:
