@@ -80,15 +80,19 @@ def save_as_npz(weights, path):
         np.savez_compressed(file, **{rename(name): x.numpy() for name, x in weights.items()})
 
 
-@pytest.mark.parametrize("form", ["npz", "pth", "old pth"])
+def test_torchs_oldest_format_is_refused_with_the_remedy():
+    torch.save({"model": DLSHOGI}, "model", _use_new_zipfile_serialization=False)
+    with pytest.raises(InputError, match="save it again"):
+        outputs(NetworkFile.find(str(Path("model").absolute()), "relu"), 1)
+
+
+@pytest.mark.parametrize("form", ["npz", "pth"])
 @pytest.mark.parametrize(("activation", "act"), [("relu", torch.relu), ("swish", functional.silu)])
 def test_dlshogi_checkpoints(form, activation, act):
     if form == "npz":
         save_as_npz(DLSHOGI, "model")
     else:
-        torch.save(
-            {"epoch": 1, "model": DLSHOGI}, "model", _use_new_zipfile_serialization=form == "pth"
-        )
+        torch.save({"epoch": 1, "model": DLSHOGI}, "model")
     _, logits, values = outputs(NetworkFile.find(str(Path("model").absolute()), activation), 12)
     for row in range(12):
         first, second = features(SHOGI.position(random_line(row, row)).board)

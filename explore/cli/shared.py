@@ -51,10 +51,11 @@ def _repeating_lost_interrupts() -> Iterator[None]:
     earlier, timers = sys.unraisablehook, []
 
     def repeat(lost: "sys.UnraisableHookArgs") -> None:
-        if not issubclass(lost.exc_type, KeyboardInterrupt):
-            return earlier(lost)
-        timers.append(threading.Timer(0.05, _thread.interrupt_main))  # after that call has ended
-        timers[-1].start()
+        if issubclass(lost.exc_type, KeyboardInterrupt):
+            timers.append(threading.Timer(0.05, _thread.interrupt_main))  # once that call ends
+            timers[-1].start()
+        else:
+            earlier(lost)
 
     sys.unraisablehook = repeat
     try:

@@ -54,13 +54,17 @@ def read_checkpoint(path: Path, activation: str | None) -> Graph:
 
 def _read_weights(path: Path) -> tuple[dict[str, Tensor], str]:
     """With the architecture's name, which only Lightning records. No code in the file can run."""
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            is_npz = all(name.endswith(".npy") for name in archive.namelist())
-        if is_npz:
-            with np.load(path, allow_pickle=False) as arrays:
-                weights = {_npz_name(name): torch.from_numpy(arrays[name]) for name in arrays}
-            return _unwrapped(weights), ""
+    if not zipfile.is_zipfile(path):
+        raise ValueError(
+            "it is cut short, or has the format from before torch 1.6, which cannot be read "
+            "safely. If you trust it, load it in Python and save it again with torch.save"
+        )
+    with zipfile.ZipFile(path) as archive:
+        is_npz = all(name.endswith(".npy") for name in archive.namelist())
+    if is_npz:
+        with np.load(path, allow_pickle=False) as arrays:
+            weights = {_npz_name(name): torch.from_numpy(arrays[name]) for name in arrays}
+        return _unwrapped(weights), ""
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
