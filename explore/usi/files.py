@@ -115,7 +115,8 @@ def _is_program(path: Path) -> bool:
 def _code_of(program: Path) -> bytes:
     try:
         with program.open("rb") as file:
-            return file.read(MAX_PROGRAM_BYTES)
+            # Windows commits all the memory that a read asks for.
+            return file.read(min(program.stat().st_size, MAX_PROGRAM_BYTES))
     except OSError:
         return b""
 
