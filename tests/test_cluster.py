@@ -36,7 +36,7 @@ def test_workers_that_die_and_join_play_the_games_of_a_local_run(scheduler):
 
         # Networks are trained there too, and a network that has travelled stays.
         arrived = sent.stat().st_mtime_ns
-        sweep = ("hex-learning", "trials=1", "games=2", "selfplay.games=4", "confirm_games=4")
+        sweep = ("hex-small-learning", "trials=1", "games=2", "selfplay.games=4", "confirm_games=4")
         sweep += ("confirm_seeds=2", "confirm_halvings=0", "iterations=2", "board_size=5")
         sweep += ("params.iterations=null", "params.search.simulations=null", *SHALLOW)
         far = records(api.sweep(*sweep, cluster=scheduler))
