@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -6,6 +7,8 @@ import torch
 
 from explore.reporting import store
 from explore.workers import local
+
+os.environ["MLFLOW_HTTP_TCP_KEEPALIVE"] = "false"  # Wine 8 refuses its socket options
 
 torch.set_num_threads(1)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import EXPLORE, ROOT, Listener, invoke, mlflow_client, records, write
+from helpers import EXPLORE, ROOT, WINDOWS, Listener, invoke, mlflow_client, records, write
 
 from explore import api
 from explore.commands.match import Match
@@ -63,9 +63,10 @@ def test_a_fault_loses_the_game(fault, reason):
 
 
 def test_a_hang_is_noticed_and_the_engine_ended(real_workers):
-    games = records(play(mock("hangs", nodes=1, timeout=1.5)))
+    seconds = 8 if WINDOWS else 1.5  # the engine must also start in this time
+    games = records(play(mock("hangs", nodes=1, timeout=seconds)))
     assert [game["reason"] for game in games] == ["timeout"] * 2
-    assert "no bestmove within 1.5 s after `go nodes 1`" in games[0]["detail"]
+    assert f"no bestmove within {seconds} s after `go nodes 1`" in games[0]["detail"]
     assert not engines_alive()
 
 

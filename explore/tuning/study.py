@@ -1,5 +1,6 @@
 """The Optuna study. It holds the finished trials, and its sampler proposes the next in waves."""
 
+import gc
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -60,10 +61,9 @@ class Tuner:
 
         Returns the study's name and storage, for the result.
         """
-        try:
-            self._open(path, name)
-        except Exception:  # from SQLite, SQLAlchemy, Alembic or Optuna
+        if not self._opens(path, name):
             self.close()
+            gc.collect()  # a storage that failed to start holds its file, which Windows then keeps
             path.unlink(missing_ok=True)
             self._open(path, name)
         return {"name": name, "storage": local_uri(path)}
@@ -145,6 +145,13 @@ class Tuner:
             if least is None
             else {"variety_short_by": least - (trial.variety or 0)},
         )
+
+    def _opens(self, path: Path, name: str) -> bool:
+        try:
+            self._open(path, name)
+        except Exception:  # from SQLite, SQLAlchemy, Alembic or Optuna
+            return False
+        return True
 
     def _open(self, path: Path, name: str) -> None:
         self._storage = optuna.storages.RDBStorage(local_uri(path))
