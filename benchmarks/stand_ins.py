@@ -1,5 +1,6 @@
 """A worker program that answers at once, for measuring the coordinator."""
 
+import contextlib
 import pickle
 import sys
 
@@ -32,4 +33,5 @@ def answer_instantly():
 
 
 if __name__ == "__main__":
-    answer_instantly()
+    with contextlib.suppress(EOFError):  # the coordinator has hung up
+        answer_instantly()

@@ -233,7 +233,8 @@ def settings_files(rng):
 
 def race_words(rng):
     text = b"seeds=4 halvings=1 a.expert=katago b.train.epochs=2 all.iterations=3 time_limit=20m"
-    Race("hex", "hex", rng.sample(damaged(rng, text).decode(errors="replace").split(" "), 2))
+    words = damaged(rng, text).decode(errors="replace").split(" ")
+    Race("hex", "hex", rng.sample(words, min(2, len(words))))
 
 
 def dlshogi_command(rng):

@@ -15,7 +15,7 @@ def speedup_sentence(outcome: Outcome, a: str, b: str) -> str:
     if found.speedup is None:
         return f"The speed-up of {a} over {b} is {ends}."
     ends = f"{level}: {ends}" if low or high else "not precise enough for an interval"
-    return f"{a[0].upper()}{a[1:]} learns {found.speedup:.2g}× as fast as {b} ({ends})."
+    return f"By compute, {a} learns {found.speedup:.2g}× as fast as {b} ({ends})."
 
 
 def details(outcome: Outcome) -> list[str]:
