@@ -1,6 +1,7 @@
 VERSION := $(shell cat .python-version)
-PYTHON ?= $(if $(filter Windows_NT,$(OS)),py -,python)$(VERSION)
-BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+WINDOWS := $(filter Windows_NT,$(OS))
+PYTHON ?= $(if $(WINDOWS),py -,python)$(VERSION)
+BIN := .venv/$(if $(WINDOWS),Scripts,bin)
 
 .PHONY: sweep test lint install
 

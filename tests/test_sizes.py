@@ -11,6 +11,8 @@ from helpers import QUICK, mlflow_client, records
 
 from explore import api
 from explore.arena import deadline
+from explore.arena.arena import Arena
+from explore.cli import progress
 from explore.errors import InputError
 
 HEX = (*QUICK, "game=hex", "board_size=5")
@@ -82,6 +84,33 @@ def test_a_run_with_a_time_limit_repeats_at_the_size_that_fitted(words, monkeypa
 def test_a_dry_run_estimates_more_time_for_more_games():
     few, many = (api.match("greedy", "raw", *HEX, games=n, dry_run=True) for n in (2, 10**6))
     assert 0 < 10 * few["estimated_seconds"] < many["estimated_seconds"]
+
+
+@pytest.mark.parametrize(
+    "words", [("race", "hex-small", "hex-small"), ("sweep", "hex-small-learning")]
+)
+def test_training_is_timed_with_a_network_of_the_recipes_size(monkeypatch, words):
+    timed = []
+
+    def seconds_a_move(_, players):
+        timed.append(players[0].network.path)
+        return len(players[0].network.content()) * 1e-6
+
+    monkeypatch.setattr(Arena, "seconds_a_move", seconds_a_move)
+    small, large = (
+        getattr(api, words[0])(*words[1:], f"model.channels={n}", dry_run=True) for n in (16, 64)
+    )
+    assert large["estimated_seconds"] > 8 * small["estimated_seconds"]
+    assert not any(path.exists() for path in timed)
+
+
+def test_a_log_shows_progress_while_variety_is_measured(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "LOG_SECONDS", -1)
+    with progress.shown() as observer:
+        api.sweep(*SWEEP, observer=observer)
+    lines = capsys.readouterr().err.splitlines()
+    for stage in ("Measuring the baseline's variety", "Trials", "Measuring variety on new"):
+        assert any(x.startswith(stage) and " probes" in x for x in lines)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """Where one run's games are played: its workers, its openings and its journal."""
 
+import contextlib
+import functools
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -96,6 +99,7 @@ class Arena:
         self.replaced: list[str] = []  # the names of folders that were set aside
         self._forfeits: set[tuple[str, str]] = set()
         self.pool = Pool(settings, pairs_at_once, observer.say, games_in_tasks)
+        self._closing = contextlib.ExitStack()
         self._sampler = settings.sampler
         self.openings = self.make_openings(listed, players[-1].network, settings.seed)
 
@@ -106,8 +110,14 @@ class Arena:
 
     def close(self) -> None:
         self.pool.close()
+        self._closing.close()
         if hasattr(self, "journal"):
             self.journal.close()
+
+    @functools.cached_property
+    def scratch(self) -> Path:
+        """A folder for files that are not needed once the run stops."""
+        return Path(self._closing.enter_context(tempfile.TemporaryDirectory()))
 
     def prepare(self, in_this_process: bool = False) -> None:
         """Raises InputError if a player cannot play. In this process, engines are not tried."""
@@ -182,9 +192,12 @@ class Arena:
         self.journal.finish(size)
         self._unfinished.clear()
 
-    def gather(self, jobs: Sequence[GameJob | ProbeJob]) -> list[Any]:
+    def gather(self, jobs: Sequence[GameJob | ProbeJob], unit: str) -> list[Any]:
         """The results of jobs that are not journalled one by one, in the jobs' order."""
-        results = dict(self._unfinished.run(self.pool, jobs))
+        results = {}
+        for index, result in self._unfinished.run(self.pool, jobs):
+            results[index] = result
+            self.observer.advance(0, f"{len(results)}/{len(jobs)} {unit}")
         return [results[index] for index in range(len(jobs))]
 
     def seconds_a_move(self, players: Sequence[Player]) -> float:

@@ -74,7 +74,7 @@ def measure(arena: Arena, players: Sequence[Player], probes: Sequence[Probe]) ->
         for probe in probes
         for group in groups
     ]
-    answers = arena.gather(jobs)
+    answers = arena.gather(jobs, "probes")
     chances = {
         player: [answer[member] for answer in answers[number :: len(groups)]]
         for number, group in enumerate(groups)
@@ -110,4 +110,4 @@ def _self_play(
     for number, opening in enumerate(openings):
         seed = derive_seed(arena.settings.seed, label, number)
         jobs.append(GameJob(opening, players, seed, max_plies, affinity=number, stop_after=plies))
-    return arena.gather(jobs)
+    return arena.gather(jobs, "games for variety")

@@ -62,17 +62,17 @@ class _Display(Observer):
             self.say(f"{self._title}: {self._status(standing)}")
 
     def _status(self, standing: str) -> str:
-        parts = [f"{self._done}/{self._total} {self._unit}", standing]
+        parts = [f"{self._done}/{self._total} {self._unit}" * bool(self._total), standing]
         began, done_then = self._began
-        if (done := self._done - done_then) > 0:
+        expected = self._expected_end - time.monotonic()
+        left = f"about {duration_text(expected)} left in all" if expected > 0 else ""
+        if self._total and (done := self._done - done_then) > 0:
             rate, rest = done / (time.monotonic() - began + 1e-3), self._total - self._done
             parts.append(f"{rate:,.{2 if rate < 10 else 0}f} {self._unit}/s")
             # Games play side by side and end in a burst, so the first few say little of the rate.
-            if done >= min(rest, SETTLED):
-                parts.append(f"{duration_text(rest / rate)} left")
-            elif (expected := self._expected_end - time.monotonic()) > 0:
-                parts.append(f"about {duration_text(expected)} left in all")
-        return "  ".join(filter(None, parts)) if self._total else ""
+            if done >= min(rest, SETTLED) and rest:
+                left = f"{duration_text(rest / rate)} left"
+        return "  ".join(filter(None, [*parts, left]))
 
 
 @contextlib.contextmanager

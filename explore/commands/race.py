@@ -16,7 +16,8 @@ from explore.config.overrides import Overrides
 from explore.errors import InputError
 from explore.learning.racing import pace, race, wording
 from explore.learning.racing.planning import plan_race
-from explore.learning.racing.trainings import Trainings, check_start, fingerprint
+from explore.learning.racing.start import first_expert
+from explore.learning.racing.trainings import Trainings, fingerprint
 from explore.learning.recipe import RecipePlan
 from explore.rating.score import Totals
 from explore.records.games import Record
@@ -68,8 +69,8 @@ class Race(Command[RaceResult]):
         return sides | {"student": student, "rules": [self._rules.games, self._rules.halvings]}
 
     def check(self, arena: Arena) -> None:
+        self._experts = {side: first_expert(arena, x) for side, x in self._sides.items()}
         for recipe in self._sides.values():
-            check_start(arena, recipe)
             settings = recipe.learning.settings().selfplay
             selfplay.warn_of_copies(
                 arena.observer, recipe.expert, settings, recipe.learning.openings
@@ -83,7 +84,7 @@ class Race(Command[RaceResult]):
                 )
 
     def workload(self, arena: Arena, size: int) -> Workload:
-        return [(self.plan.b.learners()[:1], pace.moves_of_race(self.plan.b, self._rules, size))]
+        return [([self._experts["b"]], pace.moves_of_race(self.plan.b, self._rules, size))]
 
     def work(self, run: Run, size: int) -> RaceResult:
         arena, plan = run.arena, self.plan

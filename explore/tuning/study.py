@@ -147,6 +147,7 @@ class Tuner:
         )
 
     def _opens(self, path: Path, name: str) -> bool:
+        """A function of its own, so that the traceback lets go of the storage when it returns."""
         try:
             self._open(path, name)
         except Exception:  # from SQLite, SQLAlchemy, Alembic or Optuna

@@ -33,6 +33,8 @@ class Search:
         self._journal, self._pairs = arena.journal, plan.sweep.games // 2
         self._players = {BASELINE: plan.baseline}  # and each trial
         self._played: list[TrialResult] = []
+        if goal.measures_variety:
+            arena.observer.stage("Measuring the baseline's variety")
         (self._baseline_variety,) = self._noted_varieties("baseline", [plan.baseline])
         least = goal.least_variety(self._baseline_variety or 0)
         problem = problem_of(plan, least)

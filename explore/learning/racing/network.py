@@ -1,6 +1,6 @@
 """A network's iteration on one worker: self-play, then training on the window."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from explore.arena import pace
@@ -11,26 +11,14 @@ from explore.learning.data.files import DataFile
 from explore.learning.racing.allowance import cost_of, games_allowed
 from explore.learning.racing.checkpoint import Checkpoint, Spent
 from explore.learning.racing.rounds import Round
-from explore.learning.recipe import RecipePlan
 from explore.learning.restarts import draw_restarts
 from explore.learning.selfplay import self_play_of
 from explore.networks.files import NetworkFile
 from explore.records import hcpe
 from explore.storage import write_whole
-from explore.workers.jobs import GameJob, Play, PlayedGame, Task, Workbench, make_record
+from explore.workers.jobs import GameJob, Play, PlayedGame, Workbench, make_record
 
 CLOSE_ENOUGH = 0.98  # of the last iteration's games
-
-
-@dataclass(frozen=True)
-class StartCheck(Task):
-    recipe: RecipePlan
-    affinity: int = 0
-
-    def run(self, bench: Workbench) -> None:
-        from explore.learning.trainer import starting_graph
-
-        starting_graph(self.recipe.run.rules, self.recipe)
 
 
 class NetworkRound(Round):

@@ -10,12 +10,11 @@ from explore.arena.arena import BEHAVIOUR_VERSION, Arena
 from explore.identity import identity_of
 from explore.learning.racing.checkpoint import Checkpoint, Spent
 from explore.learning.racing.linear import LinearRound
-from explore.learning.racing.network import NetworkRound, StartCheck
+from explore.learning.racing.network import NetworkRound
 from explore.learning.racing.rounds import Round, is_over
 from explore.learning.recipe import RecipePlan
 from explore.search.player import Player
 from explore.storage import write_whole
-from explore.workers.jobs import Workbench
 
 FOLDER = "trainings"
 
@@ -64,16 +63,6 @@ def fingerprint(recipe: RecipePlan) -> dict[str, object]:
     run["opening_network"] = recipe.run.sampler and recipe.run.sampler.key
     schedule = [recipe.recipe.iterations, recipe.recipe.window]
     return {"run": run, "learning": learning, "expert": expert, "schedule": schedule}
-
-
-def check_start(arena: Arena, recipe: RecipePlan) -> None:
-    """Raises InputError if the start cannot be trained. A dry run has no worker to ask."""
-    if recipe.learning.start:
-        check = StartCheck(recipe)
-        if arena.pool.workers:
-            arena.pool.gather([check])
-        else:
-            check.run(Workbench("cpu", "fp32", arena.pool.gather))
 
 
 class Trainings:

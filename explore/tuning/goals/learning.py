@@ -5,7 +5,7 @@ from pathlib import Path
 from explore.arena.arena import Arena
 from explore.learning.racing import pace, wording
 from explore.learning.racing.race import Rules
-from explore.learning.racing.trainings import check_start
+from explore.learning.racing.start import first_expert
 from explore.reporting.wording import counted
 from explore.tuning.budget import Budget, Costs
 from explore.tuning.goals.strength import Goal, Varieties
@@ -25,7 +25,7 @@ class Learning(Goal):
         self._recipe = plan.recipe
         self._games = plan.recipe.learning.settings().selfplay.games
         self.short_recipe = plan.recipe.with_games(self._games * plan.sweep.trial_compute)
-        check_start(arena, plan.recipe)
+        self._expert = first_expert(arena, plan.recipe)
         super().__init__(plan, arena)
 
     def rules(self, games: int, prefix: str = "", first_opening: int = 0) -> Rules:
@@ -54,7 +54,7 @@ class Learning(Goal):
         ]
 
     def _make_budget(self) -> Budget:
-        sweep, short, expert = self._plan.sweep, self.short_recipe, self._recipe.learners()[:1]
+        sweep, short, expert = self._plan.sweep, self.short_recipe, [self._expert]
         trial = pace.moves_of_run(short) + pace.moves_of_games(short, sweep.games)
         race = pace.moves_of_race(
             self._recipe, self.rules(sweep.confirm_games), sweep.confirm_seeds
