@@ -109,7 +109,7 @@ def test_a_log_shows_progress_while_variety_is_measured(monkeypatch, capsys):
     with progress.shown() as observer:
         api.sweep(*SWEEP, observer=observer)
     lines = capsys.readouterr().err.splitlines()
-    for stage in ("Measuring the baseline's variety", "Trials", "Measuring variety on new"):
+    for stage in ("Measuring variety:", "Trials", "Measuring variety on new"):
         assert any(x.startswith(stage) and " probes" in x for x in lines)
 
 

@@ -69,6 +69,21 @@ def test_it_buys_variety_where_it_is_cheap_and_says_when_a_range_ends():
     assert np.diff([x.elo for x in estimates.front]).max() < 0
 
 
+@pytest.mark.parametrize(("least", "near"), [(0.8, 6), (5.0, 0)])
+def test_most_first_trials_lie_at_the_limit_where_variety_is_scouted(least, near):
+    def variety(params):
+        return params["x"] * params["y"]
+
+    space = Space({"x": UNIT, "y": UNIT})
+    scouted = [(params, variety(params)) for params in map(space.params_at, space.spread(64, 1))]
+    plain, guided = (
+        Tuner(Problem(space, least, scouted=x), 0, 64).propose() for x in ([], scouted)
+    )
+    moved = [new for new, old in zip(guided, plain, strict=True) if new != old]
+    assert [*map(variety, moved)] == pytest.approx([least] * near, rel=0.12)
+    assert len({tuple(params.values()) for params in guided}) == 8
+
+
 def test_the_range_of_the_best_value_holds_it_and_is_wide_when_games_are_few():
     def ranges(games, waves):
         bowl = {"x": UNIT, "y": UNIT}, lambda p: -300 * ((p["x"] - 0.3) ** 2 + (p["y"] - 0.6) ** 2)

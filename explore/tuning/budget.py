@@ -37,7 +37,7 @@ def costs_of_play(plan: SweepPlan, arena: Arena, with_variety: bool) -> Costs:
     early, probes = min(sweep.variety_plies, plies), sweep.probes * with_variety
     tail = arena.tail_games * plies
     each_wave = tail + 2 * probes * len(variety.alike(samples))
-    setup = variety.games_for(probes) * early + 2 * probes * (1 + VARIETY_CHECKS)
+    setup = variety.games_for(probes) * early + 2 * probes * (2 + VARIETY_CHECKS)
     profiles = (
         tail
         + variety.games_for(PROBES_FACTOR * probes) * early

@@ -1,5 +1,6 @@
 """Our Optuna sampler. Optuna's own cannot be told the noise, nor who played whom."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ from explore.tuning.surrogate.optimum import best_on_average
 from explore.tuning.surrogate.rated import RatedModel
 
 EVEN_TRIALS_A_KEY = 2
+# Where variety is scouted, most first trials are the points of a longer sequence near its limit.
+LONG_SEQUENCE, NEAR_THE_LIMIT, ANYWHERE_EVERY = 1024, 0.1, 4
 
 
 class WaveSampler(optuna.samplers.RandomSampler):
@@ -54,9 +57,25 @@ class WaveSampler(optuna.samplers.RandomSampler):
         first, space = trial.number, self._problem.space
         if first % WAVE == 0:
             finished = study.get_trials(deepcopy=False)[:first]
-            even = space.spread(self._even_trials, derive_seed(self._seed, "spread"))[first:]
+            even = self._first_trials[first:]
             self._wave = even if len(even) else self._proposals(finished)
         self._params = space.params_at(self._wave[first % WAVE])
+
+    @functools.cached_property
+    def _first_trials(self) -> np.ndarray:
+        """The winner has just enough variety, as a rule. The other trials show what that costs."""
+        problem, count = self._problem, self._even_trials
+        points = problem.space.spread(LONG_SEQUENCE, derive_seed(self._seed, "spread"))
+        even, others = points[:count], points[count:]
+        if not (problem.scouted and problem.least_variety):
+            return even
+        model = self.model_of([])
+        assert model.variety
+        shares = model.features(others) @ model.variety.weights / problem.least_variety
+        near = others[np.abs(shares - 1) < NEAR_THE_LIMIT]
+        places = np.flatnonzero(np.arange(1, count + 1) % ANYWHERE_EVERY)[: len(near)]
+        even[places] = near[: len(places)]
+        return even
 
     def _proposals(self, finished: Sequence[FrozenTrial]) -> np.ndarray:
         return self.design_for(finished).trials(WAVE)

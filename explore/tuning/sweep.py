@@ -14,6 +14,7 @@ from explore.games.protocol import Line
 from explore.rating.score import Score, Totals
 from explore.results import as_dict
 from explore.search.player import Player
+from explore.seeds import derive_seed
 from explore.storage import printable
 from explore.tuning.confirmation import Confirmation, book, bookings
 from explore.tuning.goals.strength import Goal, Varieties
@@ -22,9 +23,10 @@ from explore.tuning.results import Baseline, Confirmed, Estimates, Profile, Swee
 from explore.tuning.study import Tuner, problem_of
 from explore.tuning.surrogate.effects import Reading
 from explore.tuning.surrogate.model import BASELINE, Duel, Trial
-from explore.tuning.surrogate.space import Params
+from explore.tuning.surrogate.space import Params, Space
 
 DUELS = 4  # a trial's games are shared among so many opponents, or fewer
+SCOUTS = 64
 
 
 class Search:
@@ -34,10 +36,12 @@ class Search:
         self._players = {BASELINE: plan.baseline}  # and each trial
         self._played: list[TrialResult] = []
         if goal.measures_variety:
-            arena.observer.stage("Measuring the baseline's variety")
+            arena.observer.stage("Measuring variety")
         (self._baseline_variety,) = self._noted_varieties("baseline", [plan.baseline])
         least = goal.least_variety(self._baseline_variety or 0)
         problem = problem_of(plan, least)
+        if least:
+            problem = replace(problem, scouted=self._scout(problem.space))
         self._tuner = Tuner(problem, plan.run.seed, plan.sweep.games, plan.sweep.sampler)
 
     def run(self, most_trials: int, on_trial: Callable[[TrialResult], None]) -> SweepResult:
@@ -81,6 +85,19 @@ class Search:
             variety_plies=min(plan.sweep.variety_plies, plan.run.max_plies),
             study=study,
         )
+
+    def _scout(self, space: Space) -> list[tuple[Params, float]]:
+        """The variety of many settings, if one search of each probe serves them all."""
+        notes, seed = self._journal.notes, derive_seed(self._plan.run.seed, "scouts")
+        # A sweep that began without scouts goes on without them.
+        if not notes.keys() & {"scouts", "wave/0", "proposals/0"}:
+            settings = [*map(space.params_at, space.spread(SCOUTS, seed))]
+            players = [self._plan.candidate("", params) for params in settings]
+            if len(variety.alike(players)) == 1:
+                self._journal.note(
+                    "scouts", [*zip(settings, self._varieties(players), strict=True)]
+                )
+        return [(params, measured) for params, measured in notes.get("scouts", [])]
 
     def _play_wave(self, first: int, end: int, most_trials: int) -> None:
         plan, arena, games = self._plan, self._arena, self._plan.sweep.games

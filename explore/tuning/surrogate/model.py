@@ -37,6 +37,7 @@ class Problem:
     least_variety: float | None = None  # None when the goal is strength alone
     baseline: Params | None = None  # if it is one of the space's settings
     luck: float = 0.0  # if trials are training runs: a first estimate of the error of one's Elo
+    scouted: Sequence[tuple[Params, float]] = ()  # varieties that were measured before any game
 
 
 class Belief(NamedTuple):
@@ -55,6 +56,7 @@ class Model:
         self.points = self.space.points_of([trial.params for trial in trials])
         self.features = Features(self.space, self.points)
         self._varieties = [(x.params, x.variety) for x in trials if x.variety is not None]
+        self._varieties += problem.scouted
         self.strength = self._fit_strength()
 
     @functools.cached_property
