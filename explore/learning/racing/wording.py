@@ -23,7 +23,7 @@ def details(outcome: Outcome) -> list[str]:
     lines = [
         f"Each side trained {counted(outcome.seeds, 'run')} of {outcome.compute:,.0f} compute. "
         f"A run took {seconds['a']:,.0f} CPU seconds for A, and {seconds['b']:,.0f} for B. "
-        f"One run's Elo varies by about {outcome.luck:.0f} from seed to seed."
+        f"The luck of training changes one run's Elo by about {outcome.luck:.0f}."
     ]
     if outcome.start_elo is not None:
         lines.append(f"B's networks are {signed(-outcome.start_elo)} Elo against the start.")
