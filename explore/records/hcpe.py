@@ -42,28 +42,28 @@ def hcpe3_game(
     return GAME.pack(game.pack(opening.start), len(parts), result, 0) + b"".join(parts)
 
 
+def _turns(hcpe3: bytes) -> Iterator[tuple[int, int, int | None]]:
+    """Each move of a game, with its score and its first candidate, if it has any."""
+    offset = GAME.size
+    for _ in range(GAME.unpack_from(hcpe3)[1]):
+        move, score, candidates = MOVE.unpack_from(hcpe3, offset)
+        offset += MOVE.size
+        yield move, score, CANDIDATE.unpack_from(hcpe3, offset)[0] if candidates else None
+        offset += candidates * CANDIDATE.size
+
+
 def trained_plies(hcpe3: bytes) -> list[bool]:
     """For each move of a game, whether it has a target."""
-    offset, trained = GAME.size, []
-    for _ in range(GAME.unpack_from(hcpe3)[1]):
-        candidates = MOVE.unpack_from(hcpe3, offset)[2]
-        offset += MOVE.size + candidates * CANDIDATE.size
-        trained.append(candidates > 0)
-    return trained
+    return [best is not None for *_, best in _turns(hcpe3)]
 
 
 def hcpe_positions(hcpe3: bytes) -> Iterator[bytes]:
     """A shogi game's positions, each with its first candidate."""
-    start, moves, result, _ = GAME.unpack_from(hcpe3)
+    start, _, result, _ = GAME.unpack_from(hcpe3)
     board, packed = cshogi.Board(), np.frombuffer(start, np.uint8).copy()
     board.set_hcp(packed)
-    offset = GAME.size
-    for _ in range(moves):
-        move, score, candidates = MOVE.unpack_from(hcpe3, offset)
-        offset += MOVE.size
-        if candidates:
+    for move, score, best in _turns(hcpe3):
+        if best is not None:
             board.to_hcp(packed)
-            best, _ = CANDIDATE.unpack_from(hcpe3, offset)
             yield POSITION.pack(packed.tobytes(), score, best, result & RESULT_MASK)
-        offset += candidates * CANDIDATE.size
         board.push_move16(move)

@@ -33,6 +33,13 @@ _REQUEST = {
     "overrides": [(str, dict)],
     "options": {str: str},
 }
+_SUMMARY = {
+    **dict.fromkeys(("command", "title", "name", "network", "progress", "experiment"), str),
+    **dict.fromkeys(("started", "seconds"), float),
+    **dict.fromkeys(("finished", "team_store"), bool),
+    **dict.fromkeys(("outcome", "printed"), dict),
+    "tags": {str: str},
+}
 _OUTCOME = {"verdict": (str, None), "finding": str} | dict.fromkeys(ELO_KEYS, (float, None))
 _PRINTED = {
     "sentences": [str],
@@ -94,20 +101,17 @@ class Summary:
                 paths = [data["request"], data["printed"].get("links")]
                 data["request"], links = moved(paths, Path(data["folder"]), folder)
                 data["printed"] |= {"links": links} if links else {}
-            blank, known = cls(""), {x.name: data[x.name] for x in fields(cls)}
-            request = known.pop("request")
-            whole = all(type(x) is type(getattr(blank, key)) for key, x in known.items())
-            if whole and data["format"] == SUMMARY_FORMAT and has_shape(request, _REQUEST):
-                summary = cls(**known, request=Request(**request))
+            known = {x.name: data[x.name] for x in fields(cls)}
+            if data["format"] == SUMMARY_FORMAT and has_shape(known["request"], _REQUEST):
+                summary = cls(**known | {"request": Request(**known["request"])})
                 return summary if summary.can_be_shown() else None
         return None
 
     def can_be_shown(self) -> bool:
         """One damaged value must not stop the list of all runs."""
         return (
-            0 <= self.started < LAST_START
-            and has_shape(self.seconds, float)
-            and has_shape(self.tags, {str: str})
+            has_shape(vars(self), _SUMMARY)
+            and 0 <= self.started < LAST_START
             and (not self.outcome or has_shape(self.outcome, _OUTCOME))
             and (not self.printed or _is_printable(self.printed))
         )
