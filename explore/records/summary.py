@@ -103,7 +103,8 @@ class Summary:
                 data["printed"] |= {"links": links} if links else {}
             known = {x.name: data[x.name] for x in fields(cls)}
             if data["format"] == SUMMARY_FORMAT and has_shape(known["request"], _REQUEST):
-                summary = cls(**known | {"request": Request(**known["request"])})
+                known["request"] = Request(**known["request"])
+                summary = cls(**known)
                 return summary if summary.can_be_shown() else None
         return None
 

@@ -35,7 +35,8 @@ class SearchedTurns:
         self._job, self._adaptations = job, (Adaptation(), Adaptation())
         self._compiled = [compiled_player(player) for player in job.players]
         self._exhaustive = job.resign_below is not None or job.self_play is not None
-        self.trace = job.leaf_rule and Trace(job.leaf_rule.learner, job.leaf_rule.td_lambda)
+        rule = job.leaf_rule
+        self.trace = Trace(rule.learner, rule.td_lambda) if rule else None
         self._values = {ply: turn.value for ply, turn in enumerate(job.so_far)}
 
     def take(
