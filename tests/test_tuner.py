@@ -16,8 +16,15 @@ from explore.tuning.surrogate.surface import Features, Surface
 UNIT = Scale(0.0, 1.0)
 
 
-def tune(parameters, elo, variety=lambda _: None, least=None, waves=5, games=200, seed=0):
-    rng, tuner = np.random.default_rng(seed), Tuner(Problem(Space(parameters), least), seed, games)
+def scouts(space, variety):
+    return [(params, variety(params)) for params in map(space.params_at, space.spread(64, 1))]
+
+
+def tune(
+    parameters, elo, variety=lambda _: None, least=None, waves=5, games=200, seed=0, scouted=()
+):
+    problem = Problem(Space(parameters), least, scouted=scouted)
+    rng, tuner = np.random.default_rng(seed), Tuner(problem, seed, games)
     true = {BASELINE: 0}
 
     def played(params, opponents):
@@ -75,13 +82,29 @@ def test_most_first_trials_lie_at_the_limit_where_variety_is_scouted(least, near
         return params["x"] * params["y"]
 
     space = Space({"x": UNIT, "y": UNIT})
-    scouted = [(params, variety(params)) for params in map(space.params_at, space.spread(64, 1))]
+    scouted = scouts(space, variety)
     plain, guided = (
         Tuner(Problem(space, least, scouted=x), 0, 64).propose() for x in ([], scouted)
     )
     moved = [new for new, old in zip(guided, plain, strict=True) if new != old]
     assert [*map(variety, moved)] == pytest.approx([least] * near, rel=0.12)
     assert len({tuple(params.values()) for params in guided}) == 8
+
+
+def test_with_scouts_the_range_holds_the_best_point_of_a_curved_limit():
+    def variety(params):
+        return params["x"] * params["y"]
+
+    def elo(params):  # on the limit, x² + 4 y² is lowest where x = 2 y
+        return 150 - 150 * (params["x"] ** 2 + 4 * params["y"] ** 2)
+
+    keys = {"x": UNIT, "y": UNIT}
+    scouted = scouts(Space(keys), variety)
+    for seed in range(4):
+        best, estimates, *_ = tune(keys, elo, variety, 0.18, 2, 64, seed, scouted)
+        low, high = estimates.effects["x"].as_good
+        assert low < 0.6 < high
+        assert variety(best) == pytest.approx(0.18, abs=0.015)
 
 
 def test_the_range_of_the_best_value_holds_it_and_is_wide_when_games_are_few():

@@ -16,6 +16,8 @@ DRAWS = 160
 CURVE_POINTS = 41
 # A true surface is seldom of the model's shape. Without this, simulated bands cover only 90%.
 BAND_WIDENING = 1.25
+# Trials that crowd along a limit on variety make the model too sure: its ranges cover only 65%.
+SCOUTED_WIDENING = 2.0
 
 
 class Reading:
@@ -25,7 +27,10 @@ class Reading:
         self._point = model.space.points_of([best])[0]
         self._measured = [number for number, trial in enumerate(model.trials) if not trial.failed]
         self._elo = [ratings[number].elo for number in self._measured]
-        self._draws = model.draws(DRAWS)
+        self._draws = draws = model.draws(DRAWS)
+        self._plain_strengths, mean = draws.strength, model.strength.weights
+        if model.problem.scouted:
+            self._draws = draws._replace(strength=mean + SCOUTED_WIDENING * (draws.strength - mean))
         self._optima = optima(model, self._draws, 8)
 
     def estimates(self) -> Estimates:
@@ -88,7 +93,7 @@ class Reading:
         """Near a peak, twice the games halve the Elo that the choice loses."""
         short = self._model.features(self._optima) - self._model.features(self._point[None])
         # In a draw where the choice has too little variety, its extra strength repays no loss.
-        losses = (short * self._draws.strength).sum(1).clip(min=0)
+        losses = (short * self._plain_strengths).sum(1).clip(min=0)
         return ELO_PER_UNIT * float(losses.mean()) / 2
 
     def _bands(self, points: np.ndarray) -> tuple[list[float], list[float], list[float]]:
