@@ -28,10 +28,11 @@ class Reading:
         self._measured = [number for number, trial in enumerate(model.trials) if not trial.failed]
         self._elo = [ratings[number].elo for number in self._measured]
         self._draws = draws = model.draws(DRAWS)
-        self._plain_strengths, mean = draws.strength, model.strength.weights
+        self._widening, mean = BAND_WIDENING, model.strength.weights
         if model.problem.scouted:
-            self._draws = draws._replace(strength=mean + SCOUTED_WIDENING * (draws.strength - mean))
-        self._optima = optima(model, self._draws, 8)
+            self._widening = SCOUTED_WIDENING
+            draws = draws._replace(strength=mean + SCOUTED_WIDENING * (draws.strength - mean))
+        self._optima = optima(model, draws, 8)
 
     def estimates(self) -> Estimates:
         varied = [key for key, size in enumerate(self._space.sizes) if size > 1]
@@ -93,14 +94,14 @@ class Reading:
         """Near a peak, twice the games halve the Elo that the choice loses."""
         short = self._model.features(self._optima) - self._model.features(self._point[None])
         # In a draw where the choice has too little variety, its extra strength repays no loss.
-        losses = (short * self._plain_strengths).sum(1).clip(min=0)
+        losses = (short * self._draws.strength).sum(1).clip(min=0)
         return ELO_PER_UNIT * float(losses.mean()) / 2
 
     def _bands(self, points: np.ndarray) -> tuple[list[float], list[float], list[float]]:
         """The curve stays within what trials measured, where the model may overshoot."""
         features = ELO_PER_UNIT * self._model.features(points)
         elo = features @ self._model.strength.weights
-        margin = BAND_WIDENING * Z_95 * (features @ self._draws.strength.T).std(1)
+        margin = self._widening * Z_95 * (features @ self._draws.strength.T).std(1)
         shown = elo.clip(min(self._elo), max(self._elo))
         low, high = np.minimum(elo - margin, shown), np.maximum(elo + margin, shown)
         return shown.tolist(), low.tolist(), high.tolist()
