@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from explore.arena import deadline
 from explore.arena.arena import Arena
 from explore.cli import progress
 from explore.errors import InputError
+from explore.workers import local
 
 HEX = (*QUICK, "game=hex", "board_size=5")
 SWEEP = ("temperature", *HEX, "trials=3", "games=4", "probes=16", "confirm_games=4")
@@ -102,6 +104,20 @@ def test_training_is_timed_with_a_network_of_the_recipes_size(monkeypatch, words
     )
     assert large["estimated_seconds"] > 8 * small["estimated_seconds"]
     assert not any(path.exists() for path in timed)
+
+
+def test_a_log_counts_moves_until_the_first_pair_ends(monkeypatch, capsys, real_workers):
+    monkeypatch.setattr(progress, "LOG_SECONDS", -1)
+    eager = "from explore.workers import worker; worker.REPORT_SECONDS = -1; worker.main()"
+    monkeypatch.setattr(local, "WORKER", ("-c", eager))
+    with progress.shown() as observer:
+        api.match("greedy", "alphazero", *HEX, "games=4", observer=observer)
+    lines = [x for x in capsys.readouterr().err.splitlines() if x.startswith("Playing:")]
+    counts = [int(found[1]) for x in lines if (found := re.search(r"(\d+) moves so far", x))]
+    assert counts == sorted(set(counts))
+    assert 9 <= counts[-1] <= 4 * 25
+    assert all("0/4 games" in x for x in lines[: len(counts)])
+    assert all(" =" in x for x in lines[len(counts) :])
 
 
 def test_a_log_shows_progress_while_variety_is_measured(monkeypatch, capsys):

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -227,7 +227,9 @@ class Arena:
     def typical_plies(self) -> float:
         return pace.typical_plies(self.game, self.settings.max_plies)
 
-    def play_pairs(self, pairs: Sequence[tuple[Pairing, int]]) -> Iterator[PlayedPair]:
+    def play_pairs(
+        self, pairs: Sequence[tuple[Pairing, int]], count_moves: Callable[[int], None]
+    ) -> Iterator[PlayedPair]:
         """Play them all at once. One that the journal already holds is not added again."""
         jobs = [
             job
@@ -235,7 +237,7 @@ class Arena:
             for job in pairing.jobs(pair, self.settings, pairing.openings or self.openings)
         ]
         halves: dict[int, PlayedGame] = {}
-        for index, played in self._unfinished.run(self.pool, jobs):
+        for index, played in self._unfinished.run(self.pool, jobs, count_moves):
             pairing, pair = pairs[index // 2]
             halves[index] = played
             if played.outcome.detail:

@@ -23,9 +23,17 @@ class Schedule:
         arena, total = self.arena, sum(map(len, self.pairs.values()))
         done = total - sum(1 for _ in self.missing())
         arena.observer.stage(title, before + 2 * total + after, before + 2 * done)
+        moves, standing = 0, None
+
+        def count_moves(new: int) -> None:
+            nonlocal moves
+            moves += new
+            # Games play side by side, so minutes may pass before the first pair ends.
+            arena.observer.advance(0, f"{moves:,} moves so far" if standing is None else standing)
+
         for stage in self.stages():
-            for played in arena.play_pairs(stage):
-                arena.observer.advance(2 * played.is_new, self.take(played))
+            for played in arena.play_pairs(stage, count_moves):
+                arena.observer.advance(2 * played.is_new, standing := self.take(played))
                 if self.over:
                     return
 

@@ -7,7 +7,7 @@ import base64
 import contextlib
 import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -34,7 +34,12 @@ class Unfinished:
             with contextlib.suppress(ValueError, TypeError, RecursionError):  # one was cut short
                 self._absorb(*json.loads(line))
 
-    def run(self, pool: Pool, jobs: Sequence[GameJob | ProbeJob]) -> Iterator[tuple[int, Any]]:
+    def run(
+        self,
+        pool: Pool,
+        jobs: Sequence[GameJob | ProbeJob],
+        count_moves: Callable[[int], None] = lambda _: None,
+    ) -> Iterator[tuple[int, Any]]:
         """As `pool.run`, but from where an earlier start of the run had come."""
         left: list[tuple[int, GameJob | ProbeJob]] = []
         for index, job in enumerate(jobs):
@@ -54,7 +59,11 @@ class Unfinished:
                 entry = _key(left[number][1]), first, values
                 print(json.dumps(entry, default=lambda x: base64.b64encode(x).decode()), file=file)
 
-            for number, result in pool.run([job for _, job in left], on_moves=save):
+            def on_moves(number: int, first: int, turns: list[Turn]) -> None:
+                save(number, first, turns)
+                count_moves(len(turns))
+
+            for number, result in pool.run([job for _, job in left], on_moves):
                 if isinstance(left[number][1], ProbeJob):
                     save(number, None, result)
                 yield left[number][0], result

@@ -69,7 +69,8 @@ class Race(Command[RaceResult]):
         return sides | {"student": student, "rules": [self._rules.games, self._rules.halvings]}
 
     def check(self, arena: Arena) -> None:
-        self._experts = {side: first_expert(arena, x) for side, x in self._sides.items()}
+        first_expert(arena, self.plan.a)  # only to check it: both sides take B's compute
+        self._expert = first_expert(arena, self.plan.b)
         for recipe in self._sides.values():
             settings = recipe.learning.settings().selfplay
             selfplay.warn_of_copies(
@@ -84,7 +85,7 @@ class Race(Command[RaceResult]):
                 )
 
     def workload(self, arena: Arena, size: int) -> Workload:
-        return [([self._experts["b"]], pace.moves_of_race(self.plan.b, self._rules, size))]
+        return [([self._expert], pace.moves_of_race(self.plan.b, self._rules, size))]
 
     def work(self, run: Run, size: int) -> RaceResult:
         arena, plan = run.arena, self.plan
