@@ -5,8 +5,11 @@ import pytest
 from helpers import Listener, mlflow_client, write
 
 from explore import api
+from explore.arena.arena import Arena
+from explore.commands import estimate
 from explore.config.players import player_yaml
 from explore.errors import InputError, RunError
+from explore.learning.racing import pace
 from explore.learning.racing.planning import plan_race
 from explore.tuning.goals.strength import recipes_for
 from explore.tuning.planning import plan_sweep
@@ -81,6 +84,22 @@ def test_a_stopped_race_goes_on_and_takes_more_seeds():
     assert networks(unbroken) == before
     assert unbroken["elo"] == resumed["elo"]
     assert json.loads(Path(unbroken["report"]).with_name("result.json").read_text("utf-8"))["runs"]
+
+
+def test_runs_that_another_race_has_finished_are_copied_and_not_in_the_estimate(monkeypatch):
+    def race(*words):
+        listener, seconds = Listener(), []
+        listener.expect = seconds.append
+        return api.race(*RACE, "halvings=1", *words, observer=listener), seconds[0]
+
+    monkeypatch.setattr(estimate, "SMALL_WORK", 0)
+    monkeypatch.setattr(Arena, "seconds_a_move", lambda *_: 1000)
+    first, alone = race("a.noise.epsilon=0")
+    second, sharing = race("a.noise.epsilon=0.5")
+    seconds = [[x["cpu_seconds"] for x in r["runs"] if x["side"] == "b"] for r in (first, second)]
+    assert seconds[0] == seconds[1]
+    one_run = 1000 * pace.moves_of_run(plan_race(*RACE[:2], RACE[2:]).b)
+    assert (alone - sharing) / one_run == pytest.approx(2 * 1.5, abs=0.01)
 
 
 def test_a_run_that_diverges_gives_no_elo():

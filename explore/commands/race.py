@@ -21,6 +21,7 @@ from explore.learning.racing.trainings import Trainings, fingerprint
 from explore.learning.recipe import RecipePlan
 from explore.rating.score import Totals
 from explore.records.games import Record
+from explore.records.journal import Journal
 from explore.reporting.report import Child, Interim, Report
 from explore.reporting.wording import caveats, elo_with_interval, limit_drew, signed, value_text
 from explore.results import Inline, as_dict
@@ -84,12 +85,20 @@ class Race(Command[RaceResult]):
                     "Raise it, or lower selfplay.games, iterations or halvings."
                 )
 
+    def open_journal(self, arena: Arena, fresh: bool) -> Journal:
+        journal = super().open_journal(arena, fresh)
+        self._race = race.Race(arena, Trainings(arena), self.plan.a, self.plan.b, self._rules)
+        return journal
+
     def workload(self, arena: Arena, size: int) -> Workload:
-        return [([self._expert], pace.moves_of_race(self.plan.b, self._rules, size))]
+        # A dry run has no journal, and a time limit decides the seeds later.
+        can_look = hasattr(self, "_race") and not self.deadline
+        copied = self._race.runs_to_copy(size) if can_look else 0
+        moves = pace.moves_of_race(self.plan.b, self._rules, size)
+        return [([self._expert], moves - copied * pace.moves_of_run(self.plan.b))]
 
     def work(self, run: Run, size: int) -> RaceResult:
         arena, plan = run.arena, self.plan
-        self._race = race.Race(arena, Trainings(arena), plan.a, plan.b, self._rules)
         if self.deadline:
             deadline = self.deadline
             size = arena.journal.remember(deadline.note, lambda: self._fill(arena, deadline, size))
@@ -123,8 +132,7 @@ class Race(Command[RaceResult]):
         return Child(name, name, [sentence], params, facts, lambda: files, place, has_page=False)
 
     def interim(self, run: Run) -> Interim:
-        scores = self._race.league.scores() if hasattr(self, "_race") else []
-        if not (scores := [score for score in scores if score.pairs]):
+        if not (scores := [score for score in self._race.league.scores() if score.pairs]):
             return Interim()
         games = sum(score.totals.games for score in scores)
         curves = {score.match: score.rating.elo for score in scores}

@@ -78,7 +78,7 @@ class Race:
         self, arena: Arena, trainings: Trainings, a: RecipePlan, b: RecipePlan, rules: Rules
     ) -> None:
         self._arena, self._trainings, self._rules = arena, trainings, rules
-        self._recipes = {"a": a, "b": b}
+        self._recipes, self.league = {"a": a, "b": b}, League(arena)
         starts = [(x.learning.start, x.learning.start_weights) for x in (a, b)]
         network, weights = starts[0]
         self._start: Player | None = None
@@ -105,13 +105,30 @@ class Race:
             self._add(wanted, f"Training at 1/{2**halvings} of the compute")
         return self._outcome(look)
 
+    def runs_to_copy(self, seeds: int) -> float:
+        """In whole runs: those that every such race needs, and that another has finished."""
+        lengths = [("a", 0), *[("a", 1), ("b", 1)] * bool(self._rules.halvings)]
+        find, total = self._trainings.finished_elsewhere, 0.0
+        for number in range(seeds):
+            if whole := find(self._training("b", 0, number, None)):
+                found = (
+                    n for side, n in lengths if find(self._training(side, n, number, whole.work))
+                )
+                total += 1 + sum(2.0**-halvings for halvings in found)
+        return total
+
     def score(self, outcome: Outcome, look: int) -> Score:
         """The games between each seed's whole runs, with the race's own rating."""
         direct = Score.of(self._label("a-b"), self.league.tally(self._label("a-b")), look)
         return replace(direct.rated(outcome.rating), elo_by_seed=outcome.elo_by_seed)
 
     def _add(self, lengths: list[tuple[str, int]], title: str) -> None:
-        trainings = [self._training(*length, seed) for length in lengths for seed in self._seeds]
+        whole = [run.work for run in self._runs.get(("b", 0), ())]
+        trainings = [
+            self._training(*length, seed, whole[seed] if whole else None)
+            for length in lengths
+            for seed in self._seeds
+        ]
         trained, meetings = iter(self._trainings.train(trainings, title)), list[Meeting]()
         for side, halvings in lengths:
             runs = list(itertools.islice(trained, len(self._seeds)))
@@ -123,12 +140,12 @@ class Race:
             meetings += self._meetings(side, halvings)
         self.league.play(meetings, "Rating the networks")
 
-    def _training(self, side: str, halvings: int, number: int) -> Training:
+    def _training(self, side: str, halvings: int, number: int, work: float | None) -> Training:
+        """`work` is that of B's whole run, which every other run of the seed is sized by."""
         prefix, label = self._rules.prefix, f"{side}-{number + 1}"
         label += f"-short-{halvings}" * bool(halvings)
         seed = derive_seed(self._arena.settings.seed, prefix, "race", number) % 10**9
-        whole = self._runs.get(("b", 0))
-        budget = round(whole[number].work / 2**halvings) if whole else None
+        budget = None if work is None else round(work / 2**halvings)
         return Training(self._label(label), self._recipes[side], seed, budget)
 
     def _meetings(self, side: str, halvings: int) -> Iterator[Meeting]:

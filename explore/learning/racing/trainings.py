@@ -100,21 +100,29 @@ class Trainings:
                 pass
         return [self._trained(*both) for both in zip(trainings, latest, strict=True)]
 
-    def _path(self, training: Training) -> Path:
+    def finished_elsewhere(self, training: Training) -> Checkpoint | None:
+        if self._shares_runs:
+            for path in self._folder.parents[1].glob(f"*/{FOLDER}/{self._digest(training)}.zip"):
+                is_other = path.parent != self._folder
+                if is_other and is_over(training.recipe, checkpoint := Checkpoint.read(path)):
+                    return checkpoint
+        return None
+
+    def _digest(self, training: Training) -> str:
         pool = self._arena.pool
         facts = [BEHAVIOUR_VERSION, pool.precision, pool.engine_identity, training.seed]
         facts += [training.budget, fingerprint(training.recipe)]
-        digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:20]
+
+    def _path(self, training: Training) -> Path:
         # A run goes on in another precision where it must, so the journal keeps the name.
-        name = self._arena.journal.remember(f"training/{training.label}", lambda: digest[:20])
+        note = f"training/{training.label}"
+        name = self._arena.journal.remember(note, lambda: self._digest(training))
         return self._folder / f"{name}.zip"
 
     def _stored(self, training: Training, path: Path) -> Checkpoint:
-        if self._shares_runs and not path.exists():
-            for other in self._folder.parents[1].glob(f"*/{FOLDER}/{path.name}"):
-                if is_over(training.recipe, checkpoint := Checkpoint.read(other)):
-                    checkpoint.write(path)
-                    break
+        if not path.exists() and (finished := self.finished_elsewhere(training)):
+            finished.write(path)
         return Checkpoint.read(path)
 
     def _trained(self, training: Training, last: Checkpoint) -> Trained:
