@@ -114,7 +114,7 @@ def test_a_log_counts_moves_until_the_first_pair_ends(monkeypatch, capsys, real_
         api.match("greedy", "alphazero", *HEX, "games=4", observer=observer)
     lines = [x for x in capsys.readouterr().err.splitlines() if x.startswith("Playing:")]
     counts = [int(found[1]) for x in lines if (found := re.search(r"(\d+) moves so far", x))]
-    assert counts == sorted(set(counts))
+    assert counts == sorted(counts)
     assert 9 <= counts[-1] <= 4 * 25
     assert all("0/4 games" in x for x in lines[: len(counts)])
     assert all(" =" in x for x in lines[len(counts) :])

@@ -29,7 +29,8 @@ class Schedule:
             nonlocal moves
             moves += new
             # Games play side by side, so minutes may pass before the first pair ends.
-            arena.observer.advance(0, f"{moves:,} moves so far" if standing is None else standing)
+            if new and standing is None:
+                arena.observer.advance(0, f"{moves:,} moves so far")
 
         for stage in self.stages():
             for played in arena.play_pairs(stage, count_moves):

@@ -15,6 +15,7 @@ from explore.records.journal import Journal
 from explore.search.player import Player
 from explore.seeds import derive_seed
 from explore.workers.jobs import GameJob, ProbeJob, Turn
+from explore.workers.messages import Moves
 from explore.workers.pool import Pool
 
 UNFINISHED_FORMAT = 1
@@ -59,9 +60,10 @@ class Unfinished:
                 entry = _key(left[number][1]), first, values
                 print(json.dumps(entry, default=lambda x: base64.b64encode(x).decode()), file=file)
 
-            def on_moves(number: int, first: int, turns: list[Turn]) -> None:
-                save(number, first, turns)
-                count_moves(len(turns))
+            def on_moves(moves: Moves) -> None:
+                for game in moves.games:
+                    save(*game)
+                count_moves(sum(len(turns) for *_, turns in moves.games))
 
             for number, result in pool.run([job for _, job in left], on_moves):
                 if isinstance(left[number][1], ProbeJob):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from explore.workers import messages
-from explore.workers.jobs import GameJob, Job, Task, Turn
+from explore.workers.jobs import GameJob, Job, Task
 from explore.workers.membership import Membership, Worker
 
 
@@ -17,12 +17,12 @@ class Pool(Membership):
     def run(
         self,
         jobs: Sequence[Job],
-        on_moves: Callable[[int, int, list[Turn]], None] = lambda *_: None,
+        on_moves: Callable[[messages.Moves], None] = lambda _: None,
         follow: Callable[[int, Any], Job | None] = lambda *_: None,
     ) -> Iterator[tuple[int, Any]]:
         """Yield each job's index and result. A caller that stops early must close.
 
-        Now and then, `on_moves` gets a game's index, and its new turns with the first one's ply.
+        Now and then, `on_moves` gets the new moves of a worker's games.
         `follow` gets each index and result, and may give a job that goes on under that index.
         """
         jobs, homes = list(jobs), list((self._ready() or self._workers).values())
@@ -50,7 +50,7 @@ class Pool(Membership):
                     game = jobs[index]
                     assert isinstance(game, GameJob)
                     jobs[index] = replace(game, so_far=(*game.so_far[:first], *turns))
-                    on_moves(index, first, turns)
+                on_moves(message)
             else:  # a worker has come or gone
                 for name in self._ready():
                     self._fill(name, jobs, may_steal=True)
