@@ -9,8 +9,10 @@ from explore.arena.arena import Arena
 from explore.commands import estimate
 from explore.config.players import player_yaml
 from explore.errors import InputError, RunError
-from explore.learning.racing import pace
+from explore.learning.racing import pace, wording
 from explore.learning.racing.planning import plan_race
+from explore.learning.racing.race import Outcome
+from explore.rating.elo import Rating
 from explore.tuning.goals.strength import recipes_for
 from explore.tuning.planning import plan_sweep
 
@@ -100,6 +102,13 @@ def test_runs_that_another_race_has_finished_are_copied_and_not_in_the_estimate(
     assert seconds[0] == seconds[1]
     one_run = 1000 * pace.moves_of_run(plan_race(*RACE[:2], RACE[2:]).b)
     assert (alone - sharing) / one_run == pytest.approx(2 * 1.5, abs=0.01)
+
+
+def test_both_sides_are_compared_with_a_trained_start():
+    seconds, rating = {"a": 1, "b": 1}, Rating(150, 100, 200, 1, 0.95)
+    lines = wording.details(Outcome(rating, None, 2, [140, 160], 0.2, 1, seconds, 20, []))
+    assert lines[0].endswith("The luck of training is too small to see here.")
+    assert lines[1] == "Against the start, A's networks are +130 Elo, and B's are -20."
 
 
 def test_a_run_that_diverges_gives_no_elo():

@@ -19,14 +19,16 @@ def speedup_sentence(outcome: Outcome, a: str, b: str) -> str:
 
 
 def details(outcome: Outcome) -> list[str]:
-    seconds = outcome.cpu_seconds
+    seconds, luck = outcome.cpu_seconds, round(outcome.luck)
+    effect = f"changes one run's Elo by about {luck}" if luck else "is too small to see here"
     lines = [
         f"Each side trained {counted(outcome.seeds, 'run')} of {outcome.compute:,.0f} compute. "
         f"A run took {seconds['a']:,.0f} CPU seconds for A, and {seconds['b']:,.0f} for B. "
-        f"The luck of training changes one run's Elo by about {outcome.luck:.0f}."
+        f"The luck of training {effect}."
     ]
     if outcome.start_elo is not None:
-        lines.append(f"B's networks are {signed(-outcome.start_elo)} Elo against the start.")
+        a, b = (signed(elo - outcome.start_elo) for elo in (outcome.rating.elo, 0))
+        lines.append(f"Against the start, A's networks are {a} Elo, and B's are {b}.")
     return lines
 
 
