@@ -9,10 +9,8 @@ from explore.arena.arena import Arena
 from explore.commands import estimate
 from explore.config.players import player_yaml
 from explore.errors import InputError, RunError
-from explore.learning.racing import pace, wording
+from explore.learning.racing import pace
 from explore.learning.racing.planning import plan_race
-from explore.learning.racing.race import Outcome
-from explore.rating.elo import Rating
 from explore.tuning.goals.strength import recipes_for
 from explore.tuning.planning import plan_sweep
 
@@ -105,10 +103,13 @@ def test_runs_that_another_race_has_finished_are_copied_and_not_in_the_estimate(
 
 
 def test_both_sides_are_compared_with_a_trained_start():
-    seconds, rating = {"a": 1, "b": 1}, Rating(150, 100, 200, 1, 0.95)
-    lines = wording.details(Outcome(rating, None, 2, [140, 160], 0.2, 1, seconds, 20, []))
-    assert lines[0].endswith("The luck of training is too small to see here.")
-    assert lines[1] == "Against the start, A's networks are +130 Elo, and B's are -20."
+    write("r.yaml", RECIPE.replace("model: {blocks: 1, channels: 8}", "start: default"))
+    result = api.race(*RACE, "iterations=1", "halvings=0")
+    a, b = result["over_start"].values()
+    assert b["elo"] == pytest.approx(-result["start_elo"])
+    assert a["elo"] - b["elo"] == pytest.approx(result["elo"])
+    assert all(x["elo_low"] + 100 < x["elo"] < x["elo_high"] - 100 for x in (a, b))
+    assert "Against the start" in Path(result["report"]).read_text("utf-8")
 
 
 def test_a_run_that_diverges_gives_no_elo():

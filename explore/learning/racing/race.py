@@ -55,6 +55,7 @@ class Outcome:
     compute: float  # of one of B's runs, on average
     cpu_seconds: dict[str, float]  # of a whole run of each side, on average
     start_elo: float | None  # where both start from one trained network
+    over_start: dict[str, Rating]  # of each side's whole runs, if there is such a start
     runs: list[RatedRun]
 
     def whole_runs(self, side: str) -> list[RatedRun]:
@@ -212,5 +213,11 @@ class Race:
                 for side in "ab"
             },
             start_elo=float(standings.elo_of([START])[0] - zero) if self._start else None,
+            over_start={side: self._over_start(side, look) for side in "ab" if self._start},
             runs=runs,
         )
+
+    def _over_start(self, side: str, look: int) -> Rating:
+        standings, own = self.league.standings(), [run.label for run in self._runs[side, 0]]
+        gaps = standings.elo_of(own) - standings.elo_of([START])
+        return rate_gaps(Gaps(gaps, standings.error_between(own, [START])), look)

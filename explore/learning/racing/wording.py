@@ -3,7 +3,14 @@
 from explore.learning.racing.race import OTHER, START, Outcome
 from explore.rating.score import Score
 from explore.rating.seeds import Speedup
-from explore.reporting.wording import Table, bounds, counted, interval_name, signed
+from explore.reporting.wording import (
+    Table,
+    bounds,
+    counted,
+    elo_with_interval,
+    interval_name,
+    signed,
+)
 
 
 def speedup_sentence(outcome: Outcome, a: str, b: str) -> str:
@@ -26,9 +33,9 @@ def details(outcome: Outcome) -> list[str]:
         f"A run took {seconds['a']:,.0f} CPU seconds for A, and {seconds['b']:,.0f} for B. "
         f"The luck of training {effect}."
     ]
-    if outcome.start_elo is not None:
-        a, b = (signed(elo - outcome.start_elo) for elo in (outcome.rating.elo, 0))
-        lines.append(f"Against the start, A's networks are {a} Elo, and B's are {b}.")
+    if outcome.over_start:
+        a, b = map(elo_with_interval, outcome.over_start.values())
+        lines.append(f"Against the start, A's networks are at {a}, and B's at {b}.")
     return lines
 
 
