@@ -8,6 +8,7 @@ with no reading, loss or optimizer.
 
 import argparse
 import contextlib
+import copy
 import json
 import multiprocessing
 import os
@@ -92,10 +93,12 @@ def bare_rate(trainer, data, seconds=2):
 
 def speed(path):
     data = Dataset([], tested=[DataFile(path, GAME)])
+    # Validation has a fixed size, so it would take most of so short a run.
+    (unvalidated := copy.copy(data)).held_out = []
     for blocks, channels, positions in ((3, 32, 80_000), (3, 48, 50_000), (10, 192, 3000)):
         trainer = trainer_for(blocks, channels, data, positions)
         before, start = bare_rate(trainer, data), time.perf_counter()
-        rate = trainer.fit(data, 0, 1, 0)["positions"] / (time.perf_counter() - start)
+        rate = trainer.fit(unvalidated, 0, 1, 0)["positions"] / (time.perf_counter() - start)
         bare = (before + bare_rate(trainer, data)) / 2
         figure = f"{rate / bare:.0%}: {rate:,.0f} positions/s, bare {bare:,.0f}/s"
         show(f"{blocks}×{channels}, {PRECISION}", figure, "80% or more")
