@@ -13,6 +13,7 @@ from explore.errors import RunError
 from explore.learning.racing.league import League, Meeting
 from explore.learning.racing.trainings import Trained, Training, Trainings
 from explore.learning.recipe import RecipePlan
+from explore.rating.bradley_terry import Standings
 from explore.rating.elo import Rating
 from explore.rating.score import Score
 from explore.rating.seeds import Gaps, Speedup, luck_of, rate_gaps, speedup_of
@@ -184,8 +185,7 @@ class Race:
         for side, halvings in self._runs:
             lengths = {side: halvings, OTHER[side]: 0}
             a, b = ([run.label for run in self._runs[x, lengths[x]]] for x in "ab")
-            gaps = standings.elo_of(a) - standings.elo_of(b)
-            curve[lengths["a"] - lengths["b"]] = Gaps(gaps, standings.error_between(a, b))
+            curve[lengths["a"] - lengths["b"]] = _gaps(standings, a, b)
         return curve
 
     def _outcome(self, look: int) -> Outcome:
@@ -213,11 +213,16 @@ class Race:
                 for side in "ab"
             },
             start_elo=float(standings.elo_of([START])[0] - zero) if self._start else None,
-            over_start={side: self._over_start(side, look) for side in "ab" if self._start},
+            over_start={
+                side: self._over_start(standings, side, look) for side in "ab" if self._start
+            },
             runs=runs,
         )
 
-    def _over_start(self, side: str, look: int) -> Rating:
-        standings, own = self.league.standings(), [run.label for run in self._runs[side, 0]]
-        gaps = standings.elo_of(own) - standings.elo_of([START])
-        return rate_gaps(Gaps(gaps, standings.error_between(own, [START])), look)
+    def _over_start(self, standings: Standings, side: str, look: int) -> Rating:
+        own = [run.label for run in self._runs[side, 0]]
+        return rate_gaps(_gaps(standings, own, [START]), look)
+
+
+def _gaps(standings: Standings, a: list[str], b: list[str]) -> Gaps:
+    return Gaps(standings.elo_of(a) - standings.elo_of(b), standings.error_between(a, b))
