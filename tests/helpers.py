@@ -23,6 +23,7 @@ from explore.search.player import Player
 from explore.search.request import CompiledPlayer, Question
 from explore.search.searcher import Searcher
 from explore.search.settings import NoiseSettings, SearchSettings, TemperatureSettings
+from explore.workers import local
 from explore.workers.jobs import GameJob
 from explore.workers.play import Lockstep
 
@@ -184,3 +185,9 @@ class Listener(Observer, contextlib.ExitStack):
         self._games += count
         while self._plans and self._games >= self._plans[0][0]:
             self._plans.pop(0)[1]()
+
+
+def report_moves_every(seconds, monkeypatch):
+    """For the workers that start from now on."""
+    code = f"from explore.workers import worker; worker.REPORT_SECONDS = {seconds}; worker.main()"
+    monkeypatch.setattr(local, "WORKER", ("-c", code))

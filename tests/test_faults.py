@@ -8,7 +8,17 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import EXPLORE, NETWORK, QUICK, Listener, explore, mlflow_client, records, write
+from helpers import (
+    EXPLORE,
+    NETWORK,
+    QUICK,
+    Listener,
+    explore,
+    mlflow_client,
+    records,
+    report_moves_every,
+    write,
+)
 from servers import free_port, mlflow_server, wait_until
 from typer.testing import CliRunner
 
@@ -67,8 +77,7 @@ def test_a_stopped_run_takes_up_its_games_where_they_were(monkeypatch):
 
     counted, close = [], Pool.close
     monkeypatch.setattr(Pool, "close", lambda pool: (counted.append(pool.evaluations), close(pool)))
-    eager = "from explore.workers import worker; worker.REPORT_SECONDS = 0.01; worker.main()"
-    monkeypatch.setattr(local, "WORKER", ("-c", eager))
+    report_moves_every(0.01, monkeypatch)
     data, evaluations = play()
     (listener := Listener()).after_games(6, interrupt)
     with pytest.raises(KeyboardInterrupt):

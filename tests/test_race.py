@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from helpers import Listener, mlflow_client, write
@@ -9,8 +10,9 @@ from explore.arena.arena import Arena
 from explore.commands import estimate
 from explore.config.players import player_yaml
 from explore.errors import InputError, RunError
-from explore.learning.racing import pace
+from explore.learning.racing import pace, wording
 from explore.learning.racing.planning import plan_race
+from explore.rating.elo import Rating
 from explore.tuning.goals.strength import recipes_for
 from explore.tuning.planning import plan_sweep
 
@@ -110,6 +112,16 @@ def test_both_sides_are_compared_with_a_trained_start():
     assert a["elo"] - b["elo"] == pytest.approx(result["elo"])
     assert all(x["elo_low"] + 100 < x["elo"] < x["elo_high"] - 100 for x in (a, b))
     assert "Against the start" in Path(result["report"]).read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "warned"), [(-25, -150, True), (-150, -90, True), (90, -150, False), (9, -9, False)]
+)
+def test_a_race_that_only_harms_its_start_says_so(a, b, warned):
+    over_start = {side: Rating(x, x - 50, x + 50, 0.5) for side, x in {"a": a, "b": b}.items()}
+    costs = {"cpu_seconds": {"a": 1, "b": 1}, "compute": 1, "seeds": 4, "luck": 0}
+    lines = wording.details(SimpleNamespace(over_start=over_start, **costs))
+    assert any("less harm" in line for line in lines) == warned
 
 
 def test_a_run_that_diverges_gives_no_elo():

@@ -8,14 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from helpers import QUICK, mlflow_client, records
+from helpers import QUICK, mlflow_client, records, report_moves_every
 
 from explore import api
 from explore.arena import deadline
 from explore.arena.arena import Arena
 from explore.cli import progress
 from explore.errors import InputError
-from explore.workers import local
 
 HEX = (*QUICK, "game=hex", "board_size=5")
 SWEEP = ("temperature", *HEX, "trials=3", "games=4", "probes=16", "confirm_games=4")
@@ -108,8 +107,7 @@ def test_training_is_timed_with_a_network_of_the_recipes_size(monkeypatch, words
 
 def test_a_log_counts_moves_until_the_first_pair_ends(monkeypatch, capsys, real_workers):
     monkeypatch.setattr(progress, "LOG_SECONDS", -1)
-    eager = "from explore.workers import worker; worker.REPORT_SECONDS = -1; worker.main()"
-    monkeypatch.setattr(local, "WORKER", ("-c", eager))
+    report_moves_every(-1, monkeypatch)
     with progress.shown() as observer:
         api.match("greedy", "alphazero", *HEX, "games=4", observer=observer)
     lines = [x for x in capsys.readouterr().err.splitlines() if x.startswith("Playing:")]

@@ -36,6 +36,12 @@ def details(outcome: Outcome) -> list[str]:
     if outcome.over_start:
         a, b = map(elo_with_interval, outcome.over_start.values())
         lines.append(f"Against the start, A's networks are at {a}, and B's at {b}.")
+        verdicts = {rating.verdict for rating in outcome.over_start.values()}
+        if "worse" in verdicts and "better" not in verdicts:
+            lines.append(
+                "Neither recipe clearly improves the start, so the winner may only do less harm. "
+                "Try more games, or a lower train.learning_rate."
+            )
     return lines
 
 
