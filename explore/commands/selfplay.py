@@ -95,8 +95,7 @@ class SelfPlay(Command[SelfPlayResult]):
 
     def report(self, run: Run, result: SelfPlayResult) -> Report:
         counts, won = result.counts, result.counts.results
-        wins = f"Black won {won['black']}, White won {won['white']}, and {won['draw']} were drawn."
-        details = [wins]
+        details = [f"Black won {won['black']}, drew {won['draw']} and lost {won['white']}."]
         if counts.drawn_by_limit:
             details.append(f"Games drawn at the move limit: {counts.drawn_by_limit:,}.")
         if counts.left_out:
