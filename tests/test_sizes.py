@@ -3,15 +3,16 @@
 import itertools
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
-from helpers import QUICK, mlflow_client, records, report_moves_every
+from helpers import QUICK, SHOGI, mlflow_client, player, records, report_moves_every
 
 from explore import api
-from explore.arena import deadline
+from explore.arena import deadline, pace
 from explore.arena.arena import Arena
 from explore.cli import progress
 from explore.errors import InputError
@@ -103,6 +104,23 @@ def test_training_is_timed_with_a_network_of_the_recipes_size(monkeypatch, words
     )
     assert large["estimated_seconds"] > 8 * small["estimated_seconds"]
     assert not any(path.exists() for path in timed)
+
+
+def test_the_pace_of_many_engines_leaves_out_their_starts(monkeypatch):
+    clock, running = [0.0], set()
+
+    def play(jobs):
+        """A start takes 5 seconds, a move 0.01, and two engines stay for the next games."""
+        wanted = {x.name for job in jobs for x in job.players}
+        clock[0] += 5 * len(wanted - running) + 0.01 * sum(job.stop_after for job in jobs)
+        running.clear()
+        running.update(sorted(wanted)[:2])
+        return [SimpleNamespace(moves=range(job.stop_after)) for job in jobs]
+
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(pace, "_games_in_progress", lambda _play, _game, count, _: [()] * count)
+    engines = [replace(player(algorithm="usi"), name=name) for name in "abcdefg"]
+    assert pace.seconds_a_move(play, SHOGI, engines, 2, 320) == pytest.approx(0.01)
 
 
 def test_a_log_counts_moves_until_the_first_pair_ends(monkeypatch, capsys, real_workers):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from explore.games.protocol import Game, Line
 from explore.networks.files import NetworkFile
@@ -29,6 +30,10 @@ def seconds_a_move(
 ) -> float:
     """With all workers busy, and the players taking turns with each other."""
     alone = any(player.is_engine for player in players)
+    if alone and len(players) > 2:
+        # Workers keep few engines running, and starting the others would take most of the time.
+        pairs = (players[n : n + 2] for n in range(0, len(players), 2))
+        return fmean(seconds_a_move(play, game, pair, workers, max_plies) for pair in pairs)
     count = workers * (GAMES_AN_ENGINE if alone else GAMES_A_WORKER)
     small = [_with_few_simulations(player) for player in players]
     jobs = [
