@@ -5,10 +5,13 @@ with both colours. It resumes if stopped. KEY=VALUE arguments go to every run, a
 `all.network=model.onnx`.
 """
 
+import itertools
 import sys
 
 from explore import api
 from explore.cli import progress
+from explore.rating.elo import Rating
+from explore.reporting.wording import elo_with_interval
 
 # The paper's c_puct of 5 is for values from −1 to 1, and it has no mate search.
 PAPER = ("game=hex", "all.search.c_init=2.5", "all.search.c_base=1e9", "all.search.mate_depth=0")
@@ -31,6 +34,14 @@ def tuned_rate(name, words, observer):
     return result["recommended"]["params"]["search.learning_rate"]
 
 
+def compared(result):
+    """Each player against every earlier one."""
+    names = [player["name"] for player in result["ratings"]]
+    for earlier, later in itertools.combinations(range(len(names)), 2):
+        gap = Rating(**result["differences"][later][earlier])
+        yield f"{names[later]} over {names[earlier]}: {elo_with_interval(gap)}"
+
+
 def main(words):
     with progress.shown() as observer:
         rates = [tuned_rate(name, words, observer) for name in TUNING]
@@ -42,7 +53,7 @@ def main(words):
                 *(*tuned[:learners], *words),
                 observer=observer,
             )
-            print(f"\n{simulations} simulations:", *result["ratings"], sep="\n", flush=True)
+            print(f"\n{simulations} simulations:", *compared(result), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
